@@ -1,0 +1,1 @@
+"""Rigid motions in the plane and in space."""

@@ -1,0 +1,1 @@
+"""The occupancy grid, its file format, and the fields computed from it."""
