@@ -1,0 +1,41 @@
+"""The command group, and the one place where bad input becomes a one-line error."""
+
+import time
+from typing import Any
+
+import click
+
+from pf_localization.cli.demo import demo
+from pf_localization.cli.replay import replay
+from pf_localization.cli.simulate import simulate
+from pf_localization.errors import LocalizationError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LocalizationError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(package_name="pf_localization", prog_name="pf-localization")
+def main() -> None:
+    """Localize a robot on a 2D map, from its lidar and odometry."""
+
+
+@main.command("warm-up")
+def warm_up() -> None:
+    """Compile and cache the kernels, so that the node starts quickly."""
+    started = time.perf_counter()
+    from pf_localization.inputs.warm_up import warm_up as compile_kernels
+
+    compile_kernels()
+    click.echo(f"The kernels are ready, after {time.perf_counter() - started:.1f} s.")
+
+
+for command in (replay, simulate, demo):
+    main.add_command(command)

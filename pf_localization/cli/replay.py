@@ -1,0 +1,74 @@
+"""`pf-localization replay`."""
+
+from pathlib import Path
+
+import click
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("bag", type=_PATH)
+@click.option("--map", "map_file", type=_PATH, metavar="MAP.yaml", help="Else the bag's map topic.")
+@click.option("--out", type=_PATH, metavar="DIR", required=True, help="Where the results go.")
+@click.option(
+    "--initial-pose",
+    type=(float, float, float),
+    metavar="X Y YAW",
+    help="The pose at the first scan, in m and rad. Else the whole map is searched.",
+)
+@click.option("--reference", type=_PATH, metavar="TUM", help="True poses to score against.")
+@click.option("--params", type=_PATH, metavar="FILE", help="A ROS 2 parameter file, or Nav2's.")
+@click.option(
+    "-p", "--param", "assignments", multiple=True, metavar="NAME:=VALUE", help="Set a parameter."
+)
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="One seed gives one result.")
+@click.option("--start", type=float, default=0.0, metavar="S", help="Seconds of the bag to skip.")
+@click.option("--duration", type=float, metavar="S", help="Seconds to replay. Else to the end.")
+@click.option("--no-report", is_flag=True, help="Do not write report.html.")
+def replay(
+    bag: Path,
+    map_file: Path | None,
+    out: Path,
+    initial_pose: tuple[float, float, float] | None,
+    reference: Path | None,
+    params: Path | None,
+    assignments: tuple[str, ...],
+    seed: int | None,
+    start: float,
+    duration: float | None,
+    no_report: bool,
+) -> None:
+    """Localize a recording, as fast as it can, without ROS.
+
+    BAG is a ROS 2 bag folder, a bare .mcap or .db3 file, or a ROS 1 .bag. Topics and frames are
+    found in it unless parameters name them. Writes trajectory.tum, scans.csv, summary.json and
+    report.html.
+    """
+    from pf_localization.parameter_file import parse_assignments, read_parameter_file
+    from pf_localization.parameters import Parameters
+    from pf_localization.replay.run import replay as replay_bag
+    from pf_localization.replay.summary import describe
+
+    values = read_parameter_file(params, _warn) if params else {}
+    values |= parse_assignments(assignments)
+    if seed is not None:
+        values["random_seed"] = seed
+    summary = replay_bag(
+        bag,
+        out,
+        map_file=map_file,
+        parameters=Parameters().updated(values),
+        initial_pose=initial_pose,
+        reference=reference,
+        start=start,
+        duration=duration,
+        report=not no_report,
+        progress=True,
+    )
+    click.echo(describe(summary))
+    click.echo(f"Results: {out if no_report else out / 'report.html'}")
+
+
+def _warn(text: str) -> None:
+    click.echo(f"Warning: {text}", err=True)
