@@ -1,0 +1,1 @@
+"""The ROS 2 front end: the only layer that imports ROS."""
