@@ -1,0 +1,138 @@
+"""The parts that the launch files share. Each function returns a list of launch actions.
+
+A simulation's launch description reads:
+
+    [*isolation(domain_id=87), <the robot>, *localizer(map_file, sandboxed=True), *rviz()]
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_directory
+from launch import Action, LaunchContext
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.conditions import IfCondition
+from launch.logging import get_logger
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from pf_localization.node.isolation import isolate
+from pf_localization.parameter_file import read_parameter_file
+
+PACKAGE = "pf_localization"
+LEAVE_SAVED_POSE_ALONE = {"save_pose_rate": 0.0, "initialize_at_saved_pose": False}
+
+
+def share_path(*parts: str) -> str:
+    """The path of an installed file, such as share_path("config", "default.yaml")."""
+    return str(Path(get_package_share_directory(PACKAGE), *parts))
+
+
+def is_true(context: LaunchContext, argument: str) -> bool:
+    """The value of a boolean launch argument."""
+    return bool(IfCondition(LaunchConfiguration(argument)).evaluate(context))
+
+
+def path_argument(context: LaunchContext, argument: str) -> str:
+    """The value of a path argument, or "". Shells leave the ~ in name:=~/file as it is."""
+    return os.path.expanduser(context.launch_configurations[argument])
+
+
+def isolation(domain_id: int) -> list[Action]:
+    """Keep all that follows on this computer. Declares `isolate` and `domain_id`."""
+    if os.environ.get("ROS_DOMAIN_ID") == str(domain_id):
+        domain_id += 10  # the user's own domain is where their robot is
+
+    def apply(context: LaunchContext) -> list[Action]:
+        if not is_true(context, "isolate"):
+            return []
+        variables = isolate(context.environment, int(context.launch_configurations["domain_id"]))
+        exports = " ".join(f"{name}={value}" for name, value in variables.items())
+        return [LogInfo(msg=f"Isolated. To join from another terminal: export {exports}")]
+
+    return [
+        DeclareLaunchArgument(
+            "isolate",
+            default_value="true",
+            description="Stay on this computer, in a ROS domain apart from any real robot",
+        ),
+        DeclareLaunchArgument(
+            "domain_id", default_value=str(domain_id), description="The ROS domain when isolated"
+        ),
+        OpaqueFunction(function=apply),
+    ]
+
+
+def localizer(
+    map_file: str | None = "",
+    *,
+    sandboxed: bool = False,
+    params_file: str = "default.yaml",
+    overrides: Mapping[str, Any] | None = None,
+    remappings: list[tuple[str, str]] | None = None,
+) -> list[Action]:
+    """The localizer, whose end ends the launch. Declares `map` and `params_file`.
+
+    Args:
+        map_file: The default of `map`. None makes the argument required.
+        sandboxed: Neither read nor write the pose that a real robot has saved.
+        params_file: The default of `params_file`, in the package's config folder.
+        overrides: Parameters that win over the file, such as use_sim_time.
+        remappings: For the node's topics.
+    """
+
+    def start(context: LaunchContext) -> list[Action]:
+        # Read here, not by ROS, which would skip a Nav2 file because its node is named amcl.
+        warn = get_logger(PACKAGE).warning
+        values = read_parameter_file(Path(path_argument(context, "params_file")), warn)
+        if map_path := path_argument(context, "map"):
+            values["map_file"] = map_path
+        node = Node(
+            package=PACKAGE,
+            executable="pf_localization_node",
+            output="screen",
+            parameters=[
+                {**values, **(LEAVE_SAVED_POSE_ALONE if sandboxed else {}), **(overrides or {})}
+            ],
+            remappings=remappings,
+            on_exit=Shutdown(),
+        )
+        return [node]
+
+    return [
+        DeclareLaunchArgument(
+            "map",
+            default_value=map_file,
+            description="The map's YAML file. Without one, the map comes from the map topic",
+        ),
+        DeclareLaunchArgument(
+            "params_file",
+            default_value=share_path("config", params_file),
+            description="The localizer's parameters. A Nav2 file with an amcl section serves too",
+        ),
+        OpaqueFunction(function=start),
+    ]
+
+
+def rviz(
+    use_sim_time: Any = False, remappings: list[tuple[str, str]] | None = None
+) -> list[Action]:
+    """RViz on request. Declares `rviz` and `rviz_config`."""
+    return [
+        DeclareLaunchArgument("rviz", default_value="false", description="Open RViz"),
+        DeclareLaunchArgument(
+            "rviz_config",
+            default_value=share_path("config", "localization.rviz"),
+            description="The RViz configuration",
+        ),
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            arguments=["-d", LaunchConfiguration("rviz_config")],
+            parameters=[{"use_sim_time": use_sim_time}],
+            remappings=remappings,
+            condition=IfCondition(LaunchConfiguration("rviz")),
+        ),
+    ]
