@@ -1,0 +1,1 @@
+"""A simulated robot with exact ground truth. It shares no model with the localizer."""

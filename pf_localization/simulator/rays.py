@@ -1,0 +1,69 @@
+"""Exact ray casting. A ray is a row (x, y, unit dx, unit dy); one that hits nothing reads inf."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import FloatArray
+
+
+@njit(cache=True, nogil=True)
+def cast_at_segments(rays: FloatArray, segments: FloatArray) -> FloatArray:
+    """The distance along each ray to the nearest of the segments, rows (x0, y0, x1, y1)."""
+    ranges = np.empty(len(rays))
+    for ray in range(len(rays)):
+        x, y, dx, dy = rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3]
+        nearest = np.inf
+        for index in range(len(segments)):
+            x0, y0 = segments[index, 0] - x, segments[index, 1] - y
+            x1, y1 = segments[index, 2] - x, segments[index, 3] - y
+            left0, left1 = dx * y0 - dy * x0, dx * y1 - dy * x1  # each end's offset from the ray
+            if (left0 > 0) != (left1 > 0):
+                distance = (x0 * y1 - y0 * x1) / (left1 - left0)
+                if 0 <= distance < nearest:
+                    nearest = distance
+        ranges[ray] = nearest
+    return ranges
+
+
+@njit(cache=True, nogil=True)
+def cast_at_cells(rays: FloatArray, occupied: NDArray[np.bool_], reach: float) -> FloatArray:
+    """The distance to the face of the first occupied cell, all in cell units.
+
+    It visits every cell that a ray crosses (Amanatides and Woo, 1987).
+    """
+    height, width = occupied.shape
+    ranges = np.empty(len(rays))
+    for ray in range(len(rays)):
+        x, y, dx, dy = rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3]
+        column, row = math.floor(x), math.floor(y)
+        per_column, per_row = 1 / max(abs(dx), 1e-30), 1 / max(abs(dy), 1e-30)
+        to_column = (column + 1 - x if dx >= 0 else x - column) * per_column
+        to_row = (row + 1 - y if dy >= 0 else y - row) * per_row
+        distance = 0.0
+        ranges[ray] = np.inf
+        while distance <= reach and 0 <= column < width and 0 <= row < height:
+            if occupied[row, column]:
+                ranges[ray] = distance
+                break
+            if to_column < to_row:
+                distance = to_column
+                to_column += per_column
+                column += 1 if dx >= 0 else -1
+            else:
+                distance = to_row
+                to_row += per_row
+                row += 1 if dy >= 0 else -1
+    return ranges
+
+
+def cast_at_circles(rays: FloatArray, centres: FloatArray, radius: float) -> FloatArray:
+    """The distance along each ray to the nearest of the circles around (N, 2) centres."""
+    x, y, dx, dy = rays.T
+    to_x, to_y = centres[:, :1] - x, centres[:, 1:] - y
+    half_chord_squared = radius**2 - (dx * to_y - dy * to_x) ** 2
+    distance = dx * to_x + dy * to_y - np.sqrt(np.abs(half_chord_squared))
+    hit = (half_chord_squared >= 0) & (distance >= 0)
+    return np.asarray(np.where(hit, distance, np.inf).min(axis=0))

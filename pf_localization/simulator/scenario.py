@@ -1,0 +1,88 @@
+"""What happens on a simulated drive: the robot, its sensors and what goes wrong."""
+
+import math
+from dataclasses import dataclass
+
+from pf_localization.errors import LocalizationError
+from pf_localization.geometry.se2 import Pose
+from pf_localization.limits import MAX_BEAMS, MAX_COORDINATE, MAX_LIDARS
+
+WORLD_NAMES = ("office", "warehouse", "corridor", "twin_rooms", "hall")
+
+
+def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
+    for name, (lowest, highest) in ranges.items():
+        value = getattr(options, name)
+        if value is not None and not lowest <= value <= highest:
+            raise LocalizationError(f"{name} must be from {lowest:g} to {highest:g}, not {value}")
+
+
+@dataclass(frozen=True)
+class Lidar:
+    """A 2D lidar. A beam with no return within `max_range` reads infinity."""
+
+    topic: str = "/scan"
+    frame: str = "laser"
+    mounting: Pose = (0.15, 0.0, 0.0)  # in the base frame
+    upside_down: bool = False  # rolled by 180°, so that it sweeps clockwise seen from above
+    rate: float = 10.0  # Hz
+    beams: int = 360
+    field_of_view: float = math.tau  # rad, centred on the lidar's x axis
+    max_range: float = 12.0  # m
+    noise: float = 0.015  # m, the standard deviation of a range
+    sweep_time: float = 0.0  # s from a scan's first beam to the next after its last
+
+    def __post_init__(self) -> None:
+        _check_ranges(
+            self,
+            rate=(0.001, 1000),
+            beams=(2, MAX_BEAMS),
+            field_of_view=(0.01, math.tau),
+            max_range=(0.1, 1000),
+            noise=(0, 1),
+        )
+        _check_ranges(self, sweep_time=(0, 1 / self.rate))
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The options of a drive. One scenario in one world always gives the same messages."""
+
+    seed: int = 0
+    duration: float = 60.0  # s; may be infinite
+    speed: float = 0.6  # m/s, at most
+    turn_rate: float = 1.0  # rad/s, at most
+    start: tuple[float, float] | None = None  # m in the map; the nearest drivable place is taken
+    parked: bool = False
+    odometry_rate: float = 50.0  # Hz, on both /odom and /tf
+    odometry_noise: float = 0.02  # m per √m driven, and rad per √(rad turned + m driven)
+    odometry_scale: float = 1.02  # reported over true distance
+    odometry_turn_scale: float = 0.98  # reported over true turn
+    yaw_creep: float = 0.002  # rad/s that odometry turns by itself, also when parked
+    lidars: tuple[Lidar, ...] = (Lidar(),)
+    people: int = 0  # who mill around the robot; 14 hide about half of a scan
+    moved_furniture: float = 0.0  # the share that has moved since the map was made
+    kidnap_at: float | None = None  # s at which the robot is carried far away, unseen by odometry
+    start_stamp_ns: int = 1_700_000_000 * 10**9  # the robot's clock as the drive starts
+
+    def __post_init__(self) -> None:
+        _check_ranges(
+            self,
+            seed=(0, math.inf),
+            duration=(0.1, math.inf),
+            speed=(0.01, 50),
+            turn_rate=(0.01, 20),
+            odometry_rate=(0.1, 1000),
+            odometry_noise=(0, 1),
+            odometry_scale=(-10, 10),
+            odometry_turn_scale=(-10, 10),
+            yaw_creep=(-1, 1),
+            people=(0, 1000),
+            moved_furniture=(0, 1),
+            kidnap_at=(0, self.duration),
+        )
+        if self.start is not None and not all(abs(v) < MAX_COORDINATE for v in self.start):
+            raise LocalizationError(f"start {self.start} is not a usable position")
+        frames = {lidar.frame for lidar in self.lidars}
+        if len(frames) != len(self.lidars) or len(frames) > MAX_LIDARS:
+            raise LocalizationError(f"give at most {MAX_LIDARS} lidars, each with its own frame")
