@@ -1,0 +1,1 @@
+"""Sequential Monte Carlo: sampling, weights, resampling, SIS and SIR. Knows nothing of robots."""

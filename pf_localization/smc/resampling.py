@@ -1,0 +1,56 @@
+"""Choosing survivors. Each scheme returns `count` indices, index i on average count·wᵢ times."""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+
+from pf_localization.smc.particles import FloatArray
+from pf_localization.smc.sampling import Indices, inverse_cdf, sample_directly
+
+Resampler = Callable[[FloatArray, int, np.random.Generator], Indices]
+
+
+def multinomial(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
+    """Independent draws (Gordon, Salmond and Smith, 1993)."""
+    return sample_directly(weights, count, rng)
+
+
+def stratified(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
+    """One independent pointer in each of `count` equal strata (Kitagawa, 1996)."""
+    return inverse_cdf(weights, (np.arange(count) + rng.random(count)) / count)
+
+
+def systematic(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
+    """Evenly spaced pointers with one random offset."""
+    pointers = np.arange(count, dtype=np.float64)
+    pointers += rng.random()
+    pointers *= 1 / count
+    return inverse_cdf(weights, pointers)
+
+
+def residual(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
+    """The whole part of each expected count for certain, the rest drawn (Liu and Chen, 1998)."""
+    fraction, whole = np.modf(weights * (count / weights.sum()))
+    certain = np.repeat(np.arange(len(weights)), whole.astype(np.intp))
+    if len(certain) == count:
+        return certain
+    return np.concatenate([certain, sample_directly(fraction, count - len(certain), rng)])
+
+
+RESAMPLERS: dict[str, Resampler] = {
+    scheme.__name__: scheme for scheme in (multinomial, stratified, systematic, residual)
+}
+
+
+def kld_sample_size(bins: int, error: float, confidence: float) -> int:
+    """Samples that keep the KL divergence from a histogram of `bins` under `error` (Fox, 2003).
+
+    A `confidence` below 1 is a probability; from 1 up it is the z-score itself.
+    """
+    if bins < 2:
+        return 1
+    z = NormalDist().inv_cdf(confidence) if confidence < 1 else confidence
+    spread = 2 / (9 * (bins - 1))
+    return max(1, math.ceil((bins - 1) / (2 * error) * (1 - spread + math.sqrt(spread) * z) ** 3))
