@@ -17,6 +17,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ import numpy as np
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, compose, wrap_angle
 from pf_localization.maps.grid import OccupancyGrid
+from pf_localization.maps.map_file import load_map
 from pf_localization.simulator import messages
 from pf_localization.simulator.floor_plans import FLOOR_PLANS
 from pf_localization.simulator.free_space import FreeSpace
@@ -32,7 +34,7 @@ from pf_localization.simulator.route import Route, choose_stops
 from pf_localization.simulator.scenario import Lidar, Scenario
 from pf_localization.simulator.world import MapWorld, PlanWorld
 
-__all__ = ["Drive", "Event", "Lidar", "Scenario", "simulate"]
+__all__ = ["Drive", "Event", "Lidar", "Scenario", "choose_world", "simulate"]
 
 Event = tuple[str, float, Any]  # topic, arrival, message
 
@@ -53,6 +55,13 @@ def simulate(world: str | OccupancyGrid = "office", scenario: Scenario | None = 
         raise LocalizationError(f"there is no world {world!r}; choose {', '.join(FLOOR_PLANS)}")
     rng = np.random.default_rng([scenario.seed, _FURNITURE])
     return Drive(PlanWorld(FLOOR_PLANS[world](), scenario.moved_furniture, rng), scenario)
+
+
+def choose_world(name: str | None, map_file: str | Path | None) -> str | OccupancyGrid:
+    """The `world` for `simulate`, from a user who may name a built-in one or a map's YAML file."""
+    if name and map_file:
+        raise LocalizationError(f"give either the world {name} or the map {map_file}, not both")
+    return load_map(map_file) if map_file else name or "office"
 
 
 class Drive:

@@ -4,11 +4,11 @@ import heapq
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray
+from pf_localization.kernels import kernel
 from pf_localization.maps.grid import FREE_BELOW, OccupancyGrid
 
 BoolArray = NDArray[np.bool_]
@@ -108,7 +108,7 @@ def label_regions(passable: BoolArray) -> NDArray[np.int32]:
     return labels[1:-1, 1:-1]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _label_regions(passable: BoolArray, width: int, labels: NDArray[np.int32]) -> None:
     count = 0
     for seed in range(len(passable)):
@@ -124,7 +124,7 @@ def _label_regions(passable: BoolArray, width: int, labels: NDArray[np.int32]) -
                         pending.append(neighbour)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cheapest_path(cost: NDArray[np.float32], width: int, start: int, goal: int) -> list[int]:
     """Dijkstra's search, outward from the goal. The two ends must be in one region."""
     toward_goal = np.zeros(len(cost), dtype=np.int32)  # 0 until the cell is settled

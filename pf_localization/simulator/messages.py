@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from pf_localization.geometry.se2 import FloatArray, Pose, yaw_to_quaternion
+from pf_localization.geometry.se2 import FloatArray, Pose, wrap_angle, yaw_to_quaternion
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.simulator.scenario import Lidar
 
@@ -28,6 +28,17 @@ _TYPES: dict[str, Any] = {
 def header(stamp_ns: int, frame: str) -> Any:
     """std_msgs/Header."""
     return _TYPES["Header"](_TYPES["Time"](*divmod(stamp_ns, 10**9)), frame)
+
+
+def stamp_of(message: Any) -> int:
+    """The nanoseconds in a message's header."""
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def planar(pose: Any) -> Pose:
+    """A level geometry_msgs/Pose as (x, y, yaw)."""
+    yaw = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
+    return pose.position.x, pose.position.y, wrap_angle(yaw)
 
 
 def _pose(pose: Pose) -> Any:

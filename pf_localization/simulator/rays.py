@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray
+from pf_localization.kernels import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def cast_at_segments(rays: FloatArray, segments: FloatArray) -> FloatArray:
     """The distance along each ray to the nearest of the segments, rows (x0, y0, x1, y1)."""
     ranges = np.empty(len(rays))
@@ -28,7 +28,7 @@ def cast_at_segments(rays: FloatArray, segments: FloatArray) -> FloatArray:
     return ranges
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def cast_at_cells(rays: FloatArray, occupied: NDArray[np.bool_], reach: float) -> FloatArray:
     """The distance to the face of the first occupied cell, all in cell units.
 
