@@ -167,7 +167,7 @@ class Drive:
             rays[:, 2], rays[:, 3] = np.cos(yaw + bearings), np.sin(yaw + bearings)
             ranges = self._world.ranges(rays, lidar.max_range)
             if self.scenario.people:
-                people = self._people_around(time) + (x[0], y[0])
+                people = self._people_around(time) + np.array([x[0], y[0]])
                 ranges = np.minimum(ranges, cast_at_circles(rays, people, PERSON_RADIUS))
             ranges += lidar.noise * rng.standard_normal(lidar.beams)
             ranges[ranges > lidar.max_range] = np.inf

@@ -28,7 +28,7 @@ class Route:
             x, y, yaw = pieces[-1][-1]
             facing = yaw + wrap_angle(leg[0, 2] - yaw)
             pieces.append(_in_time(np.array([[x, y, yaw], [x, y, facing]]), scenario))
-            pieces.append(_in_time(leg + [0, 0, facing - leg[0, 2]], scenario))
+            pieces.append(_in_time(leg + np.array([0, 0, facing - leg[0, 2]]), scenario))
         self._poses = np.concatenate(pieces)
         self.lap_time = (len(self._poses) - 1) * TIME_STEP
 

@@ -1,0 +1,1 @@
+"""Other particle filters, timed on the same inputs as ours."""
