@@ -11,6 +11,7 @@ The figure is the median. Every update starts from a given cloud, so that all fi
 work whether or not they would have kept track.
 """
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pf_localization.geometry.se2 import (
+    IDENTITY,
     FloatArray,
     Pose,
     between,
@@ -72,8 +74,6 @@ def load_drive(folder: Path) -> Drive:
     with Bag(folder / "bag") as bag:
         for topic, _, message in bag.messages(received):
             received[topic].append(message)
-    mount = received["/tf_static"][0].transforms[0].transform
-    yaw = 2 * float(np.arctan2(mount.rotation.z, mount.rotation.w))
 
     odometry = np.array([(stamp_of(m) / 1e9, *planar(m.pose.pose)) for m in received["/odom"]])
     odometry[:, 3] = np.unwrap(odometry[:, 3])
@@ -94,8 +94,18 @@ def load_drive(folder: Path) -> Drive:
                 tuple(pose) if abs(stamp - stamps[index]) < MAX_STAMP_DIFFERENCE else None,
             )
         )
-    mounting = (mount.translation.x, mount.translation.y, yaw)
+    mounting = _mounting(received["/tf_static"][0], received["/scan"][0].header.frame_id)
     return Drive(load_map(folder / "map.yaml"), mounting, scans)
+
+
+def _mounting(static: Any, frame: str) -> Pose:
+    """The pose of `frame` in the root of a TFMessage's level transforms."""
+    for link in static.transforms:
+        if link.child_frame_id == frame:
+            shift, turn = link.transform.translation, link.transform.rotation
+            pose = (shift.x, shift.y, 2 * math.atan2(turn.z, turn.w))
+            return compose(_mounting(static, link.header.frame_id), pose)
+    return IDENTITY
 
 
 def tiled(grid: OccupancyGrid, side: int) -> OccupancyGrid:
