@@ -1,5 +1,6 @@
 """`pf-localization replay`."""
 
+import signal
 from pathlib import Path
 
 import click
@@ -46,7 +47,6 @@ def replay(
     report.html.
     """
     from pf_localization.parameter_file import parse_assignments, read_parameter_file
-    from pf_localization.parameters import Parameters
     from pf_localization.replay.run import replay as replay_bag
     from pf_localization.replay.summary import describe
 
@@ -54,11 +54,12 @@ def replay(
     values |= parse_assignments(assignments)
     if seed is not None:
         values["random_seed"] = seed
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as on Ctrl-C
     summary = replay_bag(
         bag,
         out,
         map_file=map_file,
-        parameters=Parameters().updated(values),
+        parameters=values,
         initial_pose=initial_pose,
         reference=reference,
         start=start,

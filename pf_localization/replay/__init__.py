@@ -1,0 +1,1 @@
+"""Localizing a recording without ROS. `run.replay` is the entry; `bag.Bag` reads the messages."""

@@ -1,0 +1,136 @@
+"""Replay from start to finish: open the inputs, run the pipeline, write the results."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pf_localization.errors import LocalizationError
+from pf_localization.geometry.se2 import Pose
+from pf_localization.inputs.pipeline import Pipeline
+from pf_localization.limits import MAX_COORDINATE
+from pf_localization.maps.map_file import load_map
+from pf_localization.parameters import Parameters
+from pf_localization.replay import outputs
+from pf_localization.replay.bag import Bag
+from pf_localization.replay.feed import feed
+from pf_localization.replay.reference import Reference
+from pf_localization.replay.summary import FORMAT_VERSION, Tally
+from pf_localization.replay.topics import Topics, choose_topics, no_odometry_error
+from pf_localization.report.recording import Recording
+
+DEFAULT_SEED = 0
+
+
+def replay(
+    bag: str | Path,
+    out: str | Path,
+    *,
+    map_file: str | Path | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    initial_pose: Pose | None = None,
+    reference: str | Path | None = None,
+    start: float = 0.0,
+    duration: float | None = None,
+    report: bool = True,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Localize a recording and write the results into the folder `out`.
+
+    Args:
+        parameters: Values by their ROS names. Without `random_seed`, the seed is fixed.
+        initial_pose: The base's pose at the first scan. Without one, the map is searched.
+        reference: A TUM file to score against.
+        start: Seconds to skip, from the bag's first message.
+        duration: Seconds to replay, from `start`.
+
+    Returns:
+        What summary.json holds.
+
+    Raises:
+        LocalizationError: On bad input. Earlier results in `out` are then left as they were.
+    """
+    began = time.perf_counter()
+    given = dict(parameters or {})
+    settings = Parameters().updated(given)
+    if settings.random_seed < 0:
+        settings = settings.updated({"random_seed": DEFAULT_SEED})
+    if initial_pose is not None and not all(abs(value) < MAX_COORDINATE for value in initial_pose):
+        raise LocalizationError(f"--initial-pose {initial_pose} is not a usable pose")
+    truth = Reference(reference) if reference else None
+    map_file = map_file or settings.map_file or None
+    grid = load_map(map_file) if map_file else None
+
+    with Bag(bag) as source, outputs.staged(Path(out).expanduser()) as folder:
+        span = _span_ns(source, start, duration)
+        topics = choose_topics(source, given, needs_map=grid is None)
+        tally = Tally(source.first_ns / 1e9)
+        pipeline = Pipeline(settings, notify=tally.note)
+        recording = Recording(pipeline, tally.zero) if report else None
+        if grid is not None:
+            pipeline.set_map(grid, arrival=span[0] / 1e9)
+        if initial_pose is not None:
+            pipeline.set_pose(initial_pose, arrival=span[0] / 1e9)
+
+        with outputs.scan_tables(folder) as tables:
+            for result in feed(source, topics, pipeline, span, progress):
+                pose = result.estimate.pose
+                error = truth.score(result.stamp_ns / 1e9, pose) if truth and pose else None
+                tables.add(result.stamp_ns, result.estimate)
+                tally.add(result)
+                if recording:
+                    recording.add(result, error)
+        _require_some_result(source, topics, pipeline, tally)
+
+        summary = {
+            "format_version": FORMAT_VERSION,
+            "bag": str(bag),
+            "map": str(map_file or topics.map),
+            "start_s": start,
+            "duration_s": (span[1] - span[0]) / 1e9,
+            "parameters": given | {"random_seed": settings.random_seed},
+            "topics": asdict(topics),
+            "odometry_source": pipeline.odometry_source,
+            "frames": {"odom": pipeline.odom_frame, "base": pipeline.base_frame},
+            **tally.counts(),
+            "bad_messages": dict(pipeline.bad_messages),
+            "timing": tally.timing(time.perf_counter() - began),
+            "errors": truth.errors() if truth else None,
+            "warnings": source.warnings(),
+            "notices": tally.notices,
+        }
+        (folder / outputs.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+        if recording:
+            from pf_localization.report.page import write_report  # only now, as it loads Plotly
+
+            write_report(folder / outputs.REPORT, recording, summary, truth.rows if truth else None)
+    return summary
+
+
+def _span_ns(bag: Bag, start: float, duration: float | None) -> tuple[int, int]:
+    """The record times to replay: from the first, and up to the second."""
+    length = (bag.last_ns - bag.first_ns) / 1e9
+    if not 0 <= start <= length:
+        raise LocalizationError(f"--start must lie within the bag's {length:.1f} s, not at {start}")
+    if duration is not None and not duration > 0:
+        raise LocalizationError(f"--duration must be positive, not {duration}")
+    start_ns = bag.first_ns + round(start * 1e9)
+    seconds = min(math.inf if duration is None else duration, length + 1)
+    return start_ns, min(start_ns + round(seconds * 1e9), bag.last_ns + 1)
+
+
+def _require_some_result(bag: Bag, topics: Topics, pipeline: Pipeline, tally: Tally) -> None:
+    """A replay in which no scan reached the localizer is a failure, not an empty result."""
+    if tally.states.total() > tally.dropped.total():
+        return
+    lidars = ", ".join(topics.scans + topics.clouds)
+    if not tally.dropped:
+        raise LocalizationError(f"{bag.path} has no readable scan on {lidars} in the time replayed")
+    if pipeline.odometry_source is None and not pipeline.bad_messages:
+        raise no_odometry_error(bag, pipeline.odom_frame, pipeline.base_frame)
+    causes = [notice["text"] for notice in tally.notices if notice["level"] != "info"]
+    cause = causes[0] if causes else tally.dropped.most_common(1)[0][0]
+    raise LocalizationError(f"{bag.path}: no scan on {lidars} could be used: {cause}")
