@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ROS := $(or $(ROS_DISTRO),wheels)
 READY := $(VENV)/ready-for-$(ROS)
+ROS_TOOLING := tools/ros_wheels.txt tools/build_interfaces.py $(shell find tools/interfaces -type f)
 
 .PHONY: demo test lint venv
 
@@ -24,7 +25,7 @@ venv: $(READY)
 # An environment that was made for another ROS 2 cannot be mended, so it is made anew.
 CLEAR := $(if $(filter-out $(READY),$(wildcard $(VENV)/ready-for-*)),--clear)
 
-$(READY): setup.py $(shell find tools -type f -not -name '*.pyc')
+$(READY): setup.py requirements.txt $(ROS_TOOLING)
 ifeq ($(ROS),wheels)
 	$(PYTHON) -m venv $(CLEAR) $(VENV)
 	$(BIN)/python -m pip install --quiet -r tools/ros_wheels.txt -e '.[test,lint]'

@@ -31,19 +31,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *shared_files("launch", "config", "gazebo"),
     ],
-    install_requires=[
-        "numpy>=1.21",
-        "numba>=0.55",
-        "pillow",
-        "pyyaml",
-        "click",
-        "tqdm",
-        "rosbags",
-        "mcap",
-        "plotly",
-        "jinja2",
-        "matplotlib",
-    ],
+    install_requires=Path("requirements.txt").read_text().splitlines(),
     extras_require={
         "test": ["pytest", "hypothesis", "playwright", "evo"],
         "lint": ["ruff", "mypy", "types-PyYAML", "import-linter"],
@@ -53,6 +41,7 @@ setup(
             f"pf_localization_node = {NAME}.node.main:main",
             f"amcl = {NAME}.node.main:amcl",
             f"pf_simulator_node = {NAME}.node.simulator_node:main",
+            f"pf_bag_tf_filter = {NAME}.node.bag_tf_filter:main",
             f"pf-localization = {NAME}.cli.main:main",
         ]
     },

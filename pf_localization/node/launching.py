@@ -6,7 +6,7 @@ A simulation's launch description reads:
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ from launch_ros.actions import Node
 
 from pf_localization.node.isolation import isolate
 from pf_localization.parameter_file import read_parameter_file
+
+Values = Mapping[str, Any]
+Remappings = list[tuple[str, Any]]
 
 PACKAGE = "pf_localization"
 LEAVE_SAVED_POSE_ALONE = {"save_pose_rate": 0.0, "initialize_at_saved_pose": False}
@@ -38,6 +41,17 @@ def is_true(context: LaunchContext, argument: str) -> bool:
 def path_argument(context: LaunchContext, argument: str) -> str:
     """The value of a path argument, or "". Shells leave the ~ in name:=~/file as it is."""
     return os.path.expanduser(context.launch_configurations[argument])
+
+
+def localizer_parameters(
+    context: LaunchContext, warn: Callable[[str], None] = lambda _: None
+) -> dict[str, Any]:
+    """The values that the arguments `params_file` and `map` give the localizer."""
+    # Read here, not by ROS, which would skip a Nav2 file because its node is named amcl.
+    values = read_parameter_file(path_argument(context, "params_file"), warn)
+    if map_path := path_argument(context, "map"):
+        values["map_file"] = map_path
+    return values
 
 
 def isolation(domain_id: int) -> list[Action]:
@@ -66,36 +80,30 @@ def isolation(domain_id: int) -> list[Action]:
 
 
 def localizer(
-    map_file: str | None = "",
+    map_file: str = "",
     *,
     sandboxed: bool = False,
-    params_file: str = "default.yaml",
-    overrides: Mapping[str, Any] | None = None,
-    remappings: list[tuple[str, str]] | None = None,
+    overrides: Values | Callable[[LaunchContext], Values] | None = None,
+    remappings: Remappings | None = None,
 ) -> list[Action]:
     """The localizer, whose end ends the launch. Declares `map` and `params_file`.
 
     Args:
-        map_file: The default of `map`. None makes the argument required.
+        map_file: The default of `map`.
         sandboxed: Neither read nor write the pose that a real robot has saved.
-        params_file: The default of `params_file`, in the package's config folder.
-        overrides: Parameters that win over the file, such as use_sim_time.
+        overrides: Parameters that win over the file, or a function that gives them.
         remappings: For the node's topics.
     """
 
     def start(context: LaunchContext) -> list[Action]:
-        # Read here, not by ROS, which would skip a Nav2 file because its node is named amcl.
-        warn = get_logger(PACKAGE).warning
-        values = read_parameter_file(Path(path_argument(context, "params_file")), warn)
-        if map_path := path_argument(context, "map"):
-            values["map_file"] = map_path
+        values = localizer_parameters(context, get_logger(PACKAGE).warning)
+        values.update(LEAVE_SAVED_POSE_ALONE if sandboxed else {})
+        values.update(overrides(context) if callable(overrides) else overrides or {})
         node = Node(
             package=PACKAGE,
             executable="pf_localization_node",
             output="screen",
-            parameters=[
-                {**values, **(LEAVE_SAVED_POSE_ALONE if sandboxed else {}), **(overrides or {})}
-            ],
+            parameters=[values],
             remappings=remappings,
             on_exit=Shutdown(),
         )
@@ -105,20 +113,18 @@ def localizer(
         DeclareLaunchArgument(
             "map",
             default_value=map_file,
-            description="The map's YAML file. Without one, the map comes from the map topic",
+            description="The map's YAML file. Without one, the map topic serves",
         ),
         DeclareLaunchArgument(
             "params_file",
-            default_value=share_path("config", params_file),
+            default_value=share_path("config", "default.yaml"),
             description="The localizer's parameters. A Nav2 file with an amcl section serves too",
         ),
         OpaqueFunction(function=start),
     ]
 
 
-def rviz(
-    use_sim_time: Any = False, remappings: list[tuple[str, str]] | None = None
-) -> list[Action]:
+def rviz(use_sim_time: Any = False, remappings: Remappings | None = None) -> list[Action]:
     """RViz on request. Declares `rviz` and `rviz_config`."""
     return [
         DeclareLaunchArgument("rviz", default_value="false", description="Open RViz"),

@@ -1,0 +1,114 @@
+"""Tells programs and people how localization is going: a latched state, /diagnostics, the log."""
+
+import math
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from pf_localization.inputs.pipeline import Pipeline, Result
+from pf_localization.inputs.status import Status
+from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.node.endpoints import Endpoints, latched, reliable
+
+PERIOD = 1.0  # s between diagnostics; a change of state goes out at once
+SETTLING = 2.0  # s that a start, or a new reason for the same state, may take before it is logged
+REMINDER = 30.0  # s between log lines while something stays wrong
+LEVELS = {
+    State.WAITING: (DiagnosticStatus.ERROR, "error"),
+    State.SEARCHING: (DiagnosticStatus.WARN, "warning"),
+    State.TRACKING: (DiagnosticStatus.OK, "info"),
+    State.LOST: (DiagnosticStatus.ERROR, "error"),
+}
+
+
+def log(node: Node, level: str, text: str) -> None:
+    """Log at a level given by name. rclpy ties each line of source to one level."""
+    if level == "error":
+        node.get_logger().error(text)
+    elif level == "warning":
+        node.get_logger().warning(text)
+    else:
+        node.get_logger().info(text)
+
+
+class Health:
+    """`localization_state` and /diagnostics."""
+
+    def __init__(self, endpoints: Endpoints, pipeline: Pipeline) -> None:
+        self._node = endpoints.node
+        self._pipeline = pipeline
+        self._state_publisher = endpoints.publisher(String, "localization_state", latched())
+        self._diagnostics = endpoints.publisher(DiagnosticArray, "/diagnostics", reliable(10))
+        self._state: State | None = None
+        self._next = -math.inf
+        self._estimate: Estimate | None = None
+        self._scans = 0
+        self._logged: Status | None = None
+        self._logged_at: float | None = None
+        # Since the last diagnostics, in s.
+        self._latencies: list[float] = []
+        self._update_times: list[float] = []
+
+    def record(self, result: Result, now: float) -> None:
+        """Take note of a scan whose result went out at `now`."""
+        self._estimate = result.estimate
+        self._scans += 1
+        self._latencies.append(now - result.arrival)
+        self._update_times.append(result.seconds)
+
+    def publish(self, status: Status, now: float) -> None:
+        if status.state is not self._state:
+            self._state = status.state
+            self._state_publisher.publish(String(data=status.state.value))
+        elif now < self._next:
+            return
+        self._next = now + PERIOD
+        name = self._node.get_fully_qualified_name().lstrip("/")
+        diagnosis = DiagnosticStatus(
+            level=LEVELS[status.state][0],
+            name=f"{name}: localization",
+            message=f"{status.state.value}: {status.reason}",
+            hardware_id=name,
+            values=[KeyValue(key=key, value=value) for key, value in self._values(status).items()],
+        )
+        message = DiagnosticArray(status=[diagnosis])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+        self._latencies.clear()
+        self._update_times.clear()
+
+    def log_changes(self, status: Status, now: float) -> None:
+        """Log each new state, and remind of a bad one. A normal start logs no error."""
+        if self._logged_at is None:
+            self._logged_at = now
+        if status == self._logged:
+            patience = math.inf if status.state is State.TRACKING else REMINDER
+        elif self._logged is None:
+            patience = 0.0 if status.state is State.TRACKING else SETTLING
+        else:
+            patience = SETTLING if status.state is self._logged.state else 0.0
+        if now - self._logged_at >= patience:
+            self._logged, self._logged_at = status, now
+            log(self._node, LEVELS[status.state][1], f"{status.state.value}: {status.reason}")
+
+    def _values(self, status: Status) -> dict[str, str]:
+        estimate = None if status.state is State.WAITING else self._estimate
+        particles = estimate.particles if estimate else None
+        dropped, bad = self._pipeline.dropped, self._pipeline.bad_messages
+        return {
+            "state": status.state.value,
+            "fit": _text(estimate.fit if estimate else None, 1),
+            "ess": _text(estimate.ess if estimate else None, 1),
+            "particles": "" if particles is None else str(len(particles.states)),
+            "latency_ms": _text(max(self._latencies, default=None), 1e3),
+            "update_ms": _text(max(self._update_times, default=None), 1e3),
+            "scans_used": str(self._scans),
+            "scans_dropped": str(sum(dropped.values())),
+            **{f"scans_dropped: {cause}": str(count) for cause, count in dropped.items()},
+            **{f"bad_messages: {kind}": str(count) for kind, count in bad.items()},
+        }
+
+
+def _text(value: float | None, scale: float) -> str:
+    return "" if value is None else f"{value * scale:.2f}"

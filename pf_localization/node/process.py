@@ -1,0 +1,52 @@
+"""The start and the end of a process that runs one node."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pf_localization.errors import LocalizationError
+
+GRACE = 1.5  # s from a signal until the process ends, even if it is busy compiling or searching
+
+
+@contextmanager
+def ros_process() -> Iterator[Callable[[Any], None]]:
+    """Initialize ROS, and yield a function that spins a node until SIGINT or SIGTERM.
+
+    rclpy's own handlers end the context under a running callback, and leave the node no chance
+    to say goodbye. Ours are noticed between callbacks, so the node needs a steady timer.
+    """
+    deadline = threading.Timer(GRACE, os._exit, [0])
+    deadline.daemon = True
+    signals: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        signals.append(number)
+        if len(signals) == 1:  # Ctrl-C under `ros2 launch` can arrive twice
+            deadline.start()
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+
+    import rclpy  # after the handlers, because a signal may come while it loads
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    def spin(node: Any) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not signals:
+            executor.spin_once()
+        executor.shutdown()
+
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # such as a parameter file that is missing or malformed
+        raise LocalizationError(" ".join(str(error).split())) from error
+    try:
+        yield spin
+    finally:
+        rclpy.shutdown()

@@ -1,0 +1,55 @@
+"""Declares the localizer's parameters to ROS, from their one definition."""
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
+
+from pf_localization.errors import LocalizationError
+from pf_localization.parameters import SPECS, Parameters, Spec, unknown_name_message
+
+
+def declare_parameters(node: Node) -> Parameters:
+    """Declare every parameter with the value given at start, and warn of names that are none."""
+    # rclpy has no public view of what was given, and would pass over a misspelt name in silence.
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    for name in given:
+        if not (name in SPECS or node.has_parameter(name) or name.startswith("qos_overrides.")):
+            node.get_logger().warning(unknown_name_message(name))
+    settings = Parameters().updated({name: given[name] for name in given if name in SPECS})
+    check_topics(settings)
+    declarations = [(name, settings.get(name), _descriptor(spec)) for name, spec in SPECS.items()]
+    node.declare_parameters("", declarations, ignore_override=True)
+    return settings
+
+
+def scan_topics(settings: Parameters) -> list[str]:
+    """The LaserScan topics, each once."""
+    names = (name.strip() for name in (settings.scan_topic, *settings.extra_scan_topics.split(",")))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def input_topics(settings: Parameters) -> list[str]:
+    """Every topic that a parameter names."""
+    return [*scan_topics(settings), settings.cloud_topic, settings.odom_topic, settings.map_topic]
+
+
+def check_topics(settings: Parameters) -> None:
+    """Refuse a topic name that ROS cannot subscribe to."""
+    for topic in filter(None, input_topics(settings)):
+        try:
+            validate_topic_name(topic)
+        except InvalidTopicNameException as error:
+            cause = str(error).splitlines()[0].rstrip(":")
+            raise LocalizationError(f"cannot subscribe to {topic!r}. {cause}") from None
+
+
+def _descriptor(spec: Spec) -> ParameterDescriptor:
+    limits = {"at least": spec.minimum, "at most": spec.maximum}
+    constraints = [f"{words} {limit}" for words, limit in limits.items() if limit is not None]
+    return ParameterDescriptor(
+        description=spec.help,
+        additional_constraints=", ".join(spec.choices or constraints),
+        # `Parameters` checks the type, and unlike ROS it takes 1 for 1.0.
+        dynamic_typing=True,
+    )

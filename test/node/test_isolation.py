@@ -1,0 +1,17 @@
+from pf_localization.node.isolation import isolate
+
+
+def test_every_way_to_another_computer_is_closed():
+    environment = {
+        "ROS_DOMAIN_ID": "7",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
+        "ROS_STATIC_PEERS": "robot.invalid",
+        "ROS_DISCOVERY_SERVER": "robot.invalid:11811",
+    }
+    variables = isolate(environment, 87)
+    assert environment == variables
+    assert variables == {"ROS_DOMAIN_ID": "87", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+
+
+def test_humble_has_a_variable_of_its_own():
+    assert isolate({"ROS_DISTRO": "humble"}, 87)["ROS_LOCALHOST_ONLY"] == "1"
