@@ -1,0 +1,62 @@
+"""Which frames are the odometry's and the robot's, found from the data."""
+
+from dataclasses import dataclass
+
+from pf_localization.inputs.messages import frame_name
+from pf_localization.inputs.tf_buffer import TfBuffer
+from pf_localization.parameters import Parameters
+
+USUAL_BASES = ("base_footprint", "base_link")
+
+
+@dataclass(frozen=True)
+class Frames:
+    odom: str
+    base: str
+    moving_link: str | None  # the child of the link that carries odometry on TF, if any does
+
+
+def find_frames(
+    tree: TfBuffer, parameters: Parameters, lidar: str, on_topic: tuple[str, str] | None
+) -> Frames | None:
+    """The frames to use, or None while no odometry connects them.
+
+    Args:
+        lidar: The frame of a scan.
+        on_topic: The parent and child frame of the odometry topic, if it has been heard.
+    """
+    odom, base = frame_name(parameters.odom_frame_id), frame_name(parameters.base_frame_id)
+    known = tree.frames()
+    topic_odom, topic_base = on_topic or ("", "")
+    # Nav2's stock files name these frames whatever the robot has, so they are only a preference.
+    if odom == "odom" and odom not in known:
+        odom = ""
+    if base in USUAL_BASES and base not in known:
+        base = ""
+
+    usual = [frame for frame in known if frame.rpartition("/")[2] in USUAL_BASES]
+    for start in [base] if base else [lidar, topic_base, *usual]:
+        chain = tree.ancestry(start)
+        if top := _odometry_frame(chain, odom, on_topic):
+            below = chain[: chain.index(top)]
+            if moving := [frame for frame in below if tree.moving_stamps(frame)]:
+                # Links under the base may move too, such as a mounting that is sent on /tf.
+                named = [frame for frame in below if frame in usual]
+                return Frames(top, base or (named or moving)[-1], moving[-1])
+    if on_topic is None or (base and tree.lookup(topic_base, base, 0.0) is None and base in known):
+        return None
+    return Frames(odom or topic_odom, base or topic_base, None)
+
+
+def _odometry_frame(chain: list[str], wanted: str, on_topic: tuple[str, str] | None) -> str | None:
+    """The odometry's frame among the ancestors in `chain`."""
+    above = chain[1:]
+    if wanted:
+        return wanted if wanted in above else None
+    if on_topic and on_topic[0] in above:
+        return on_topic[0]
+    if named := [frame for frame in above if "odom" in frame.rpartition("/")[2].lower()]:
+        return named[-1]
+    # Whatever a base moves in, such as `world`, serves as its odometry frame.
+    has_base = any(frame.rpartition("/")[2] in USUAL_BASES for frame in chain[:-1])
+    return chain[-1] if has_base and "base" not in chain[-1] and not on_topic else None

@@ -1,0 +1,29 @@
+"""What the inputs have to tell the user."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+REPEAT_AFTER = 10.0  # s before the same kind of notice is passed on again
+
+
+@dataclass(frozen=True)
+class Notice:
+    level: str  # info, warning or error
+    kind: str  # a short, stable name
+    text: str
+    time: float  # s, on the clock of the arrivals
+
+
+class Notifier:
+    """Passes notices on, without flooding the log."""
+
+    def __init__(self, listener: Callable[[Notice], None] | None) -> None:
+        self.now = 0.0
+        self._listener = listener
+        self._last_told: dict[str, float] = {}
+
+    def tell(self, level: str, kind: str, text: str, repeat_after: float = REPEAT_AFTER) -> None:
+        last = self._last_told.get(kind)
+        if self._listener and (last is None or abs(self.now - last) >= repeat_after):
+            self._last_told[kind] = self.now
+            self._listener(Notice(level, kind, text, self.now))

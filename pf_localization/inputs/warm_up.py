@@ -1,0 +1,33 @@
+"""Compiling the kernels, or loading them from the cache, before the first scan needs them."""
+
+import math
+
+import numpy as np
+
+from pf_localization.geometry import se3
+from pf_localization.inputs.sweeps import CloudSweep, LaserSweep
+from pf_localization.localizer.localizer import Localizer
+from pf_localization.maps.grid import FREE, OCCUPIED, OccupancyGrid
+from pf_localization.parameters import Parameters
+
+
+def warm_up(parameters: Parameters | None = None) -> None:
+    """Localize for a moment in a tiny room. Without parameters, for every choice of them."""
+    cells = np.full((12, 22), OCCUPIED, np.int8)
+    cells[1:-1, 1:-1] = FREE
+    room = OccupancyGrid(cells, 0.1, (-1.1, -0.6, 0.0))
+    angles = np.linspace(0.01, math.tau, 200)
+    ranges = np.minimum(1 / abs(np.cos(angles)), 0.5 / abs(np.sin(angles))).astype(np.float32)
+    mounting, path = se3.to_matrix(se3.IDENTITY), np.zeros((2, 3))
+    sweep = LaserSweep(ranges, (0.01, float(angles[1] - angles[0])), (0.0, 9.0), 0.0)
+    scan = sweep.to_scan(mounting, path)
+    if parameters is None or parameters.cloud_topic:
+        CloudSweep(np.ones((3, 2), np.float32), (0.0, 1.0), (0.0, 9.0)).to_scan(mounting, path)
+
+    small = {"min_particles": 50, "max_particles": 50, "resample_threshold": 1.0}
+    for model in [parameters.laser_model_type] if parameters else ["likelihood_field", "beam"]:
+        localizer = Localizer(room, Parameters().updated({**small, "laser_model_type": model}))
+        localizer.update(scan, (0.0, 0.0, 0.0), 0.0)  # a search
+        localizer.set_pose((0.0, 0.0, 0.0))
+        for step in (1, 2):
+            localizer.update(scan, (0.0, 0.0, 0.1 * step), 0.1 * step)

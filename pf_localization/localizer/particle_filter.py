@@ -1,0 +1,134 @@
+"""The particle filter over poses: the models, plugged into one SIR step."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from pf_localization.geometry.se2 import FloatArray, Pose, is_near
+from pf_localization.maps.grid import OCCUPIED_FROM
+from pf_localization.models.beam_model import BeamModel
+from pf_localization.models.local_search import LocalSearch
+from pf_localization.models.modes import Mode, find_modes
+from pf_localization.models.motion import Motion, MotionModel
+from pf_localization.models.prepared_map import PreparedMap
+from pf_localization.models.proposal import Peak, draw_near_peaks
+from pf_localization.models.scan import Scan
+from pf_localization.parameters import Parameters
+from pf_localization.smc.particles import Particles
+from pf_localization.smc.resampling import RESAMPLERS, kld_sample_size
+from pf_localization.smc.sampling import accept_reject
+from pf_localization.smc.steps import sir_step
+
+PEAK_SOFTENING = 0.5  # a proposal must be wider than the likelihood that it stands in for
+MIN_MODE_WEIGHT = 0.01  # lighter modes get no match of their own
+PARALLEL_FROM = 500_000  # particle-beams; below this, threads cost more than they save
+
+
+class ParticleFilter:
+    """Start it with `start_at` or `start_from`, then call `update` as the robot moves."""
+
+    belief: Particles
+    modes: list[Mode]  # heaviest first
+
+    def __init__(
+        self, prepared: PreparedMap, parameters: Parameters, rng: np.random.Generator
+    ) -> None:
+        self.resampled = False
+        self._rng = rng
+        self._bins = self._updates_since_resampling = 0
+        self.configure(prepared, parameters)
+
+    def configure(self, prepared: PreparedMap, parameters: Parameters) -> None:
+        """Change the map or the parameters, and keep the particles."""
+        self._grid, self._parameters = prepared.grid, parameters
+        self.motion_model = MotionModel(parameters)
+        self.local_search = LocalSearch(prepared, parameters, self._rng)
+        self._field = prepared.likelihood_field(parameters)
+        by_rays = parameters.laser_model_type == "beam"
+        self._sensor = BeamModel(prepared.field, parameters) if by_rays else self._field
+        self._workers = ThreadPoolExecutor(parameters.threads) if parameters.threads > 1 else None
+
+    def start_at(self, pose: Pose, covariance: FloatArray) -> None:
+        """From a Gaussian, truncated to the cells that are not occupied."""
+        root = np.linalg.cholesky(covariance)
+
+        def gaussian(count: int) -> FloatArray:
+            return pose + self._rng.standard_normal((count, 3)) @ root.T
+
+        def unoccupied(poses: FloatArray) -> FloatArray:
+            return 1.0 * (self._grid.occupancy_at(poses[:, :2]) < OCCUPIED_FROM)
+
+        count = self._parameters.max_particles
+        try:
+            poses = accept_reject(gaussian, unoccupied, count, self._rng, max_rounds=20)
+        except ValueError:  # deep in a wall: the scans will say so
+            poses = gaussian(count)
+        self.start_from(Particles.uniform(poses))
+
+    def start_from(self, belief: Particles) -> None:
+        self.belief = belief
+        self.modes, self._bins = find_modes(belief)
+
+    def update(self, step: Pose, seconds: float, scan: Scan, matched: bool = True) -> None:
+        """Move by the odometry's `step`, and weigh by the scan.
+
+        With `matched` off, the motion prior is the proposal whatever the parameters say.
+        """
+        p, rng = self._parameters, self._rng
+        scan = scan.thinned(p.max_beams)
+        motion = self.motion_model.predict(step, seconds)
+        matched = matched and p.proposal == "scan_matched" and len(scan) > 0
+        peaks = self._find_peaks(motion, scan) if matched else []
+        before = self.belief.states
+
+        def propose(poses: FloatArray) -> tuple[FloatArray, FloatArray | float]:
+            nonlocal before
+            before = poses
+            if peaks:
+                return draw_near_peaks(poses, motion, peaks, rng)
+            return motion.sample(poses, rng), 0.0
+
+        self._updates_since_resampling += 1
+        due = self._updates_since_resampling >= p.resample_interval
+        count = min(
+            max(kld_sample_size(self._bins, p.pf_err, p.pf_z), p.min_particles), p.max_particles
+        )
+        belief, self.resampled = sir_step(
+            self.belief,
+            propose,
+            lambda poses: self._log_likelihood(poses, scan),
+            rng,
+            p.resample_threshold if due else 0.0,
+            RESAMPLERS[p.resampler],
+            count,
+        )
+        if self.resampled:
+            self._updates_since_resampling = 0
+        self.start_from(belief)
+        if peaks:
+            self.motion_model.learn(
+                belief.expectation(motion.responsibilities(before, belief.states))
+            )
+
+    def _find_peaks(self, motion: Motion, scan: Scan) -> list[Peak]:
+        """Where the scan fits best, near where each mode is heading."""
+        found: list[tuple[Mode, Pose, FloatArray]] = []
+        for mode in self.modes:
+            if mode.weight >= MIN_MODE_WEIGHT or mode is self.modes[0]:
+                for match in self.local_search.matches(mode.pose, mode.covariance, motion, scan):
+                    if not any(is_near(match.pose, pose, 0.03, 0.01) for _, pose, _ in found):
+                        found.append((mode, match.pose, PEAK_SOFTENING * match.information))
+        heights = [0.0]
+        if len(found) > 1:
+            heights = self._field.log_likelihood(np.array([f[1] for f in found]), scan).tolist()
+        return [
+            Peak(pose, information, height, mode.pose[2])
+            for (mode, pose, information), height in zip(found, heights, strict=True)
+        ]
+
+    def _log_likelihood(self, poses: FloatArray, scan: Scan) -> FloatArray:
+        if self._workers is None or len(poses) * len(scan) < PARALLEL_FROM:
+            return self._sensor.log_likelihood(poses, scan)
+        shares = np.array_split(poses, self._parameters.threads)
+        scores = self._workers.map(lambda share: self._sensor.log_likelihood(share, scan), shares)
+        return np.concatenate(list(scores))

@@ -1,0 +1,126 @@
+"""The separate places that a particle cloud holds, each with its own mean and covariance."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.geometry.se2_kernels import TAU, cos_sin, wrap
+from pf_localization.kernels import helper, kernel
+from pf_localization.smc.particles import Particles
+
+BIN_SIZE = 0.5  # m
+HEADING_BINS = 36
+NEGLIGIBLE = 1e-3  # of the average weight: such particles join no mode
+MAX_MODES = 4
+_ROW, _COLUMN = 1 << 34, 1 << 6  # a bin's key is row · _ROW + column · _COLUMN + heading
+
+
+class Mode(NamedTuple):
+    weight: float
+    pose: Pose
+    covariance: FloatArray  # (3, 3) over x, y, yaw
+
+
+def find_modes(particles: Particles) -> tuple[list[Mode], int]:
+    """The heaviest groups of touching bins, heaviest first, and how many bins hold weight."""
+    labels, mode_weights, bin_count = _cluster(particles.states, particles.weights)
+    heaviest = [0] if len(mode_weights) == 1 else np.argsort(-mode_weights)[:MAX_MODES].tolist()
+    modes = [Mode(*_moments(particles.states, particles.weights, labels, k)) for k in heaviest]
+    return modes, bin_count
+
+
+@helper
+def _slot(keys: NDArray[np.int64], key: int) -> int:
+    """Where a key is, or belongs, in an open hash table whose empty slots hold 0."""
+    mask = len(keys) - 1
+    slot = ((key * 0x2545F4914F6CDD1D) >> 38) & mask
+    while keys[slot] != 0 and keys[slot] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32], FloatArray, int]:
+    """Each particle's mode or -1, each mode's weight, and the number of bins."""
+    least = NEGLIGIBLE / len(poses)
+    held = 0
+    for i in range(len(poses)):
+        held += weights[i] > least
+    size = 16
+    while size < 2 * held:
+        size *= 2
+    keys, bin_in_slot = np.zeros(size, np.int64), np.empty(size, np.int32)
+    bin_keys, bin_weights = np.empty(held, np.int64), np.empty(held)
+    labels = np.empty(len(poses), np.int32)
+    bins = 0
+    for i in range(len(poses)):
+        labels[i] = -1
+        if weights[i] > least:
+            # Offsets keep all three positive, so that truncating rounds down.
+            column = int((poses[i, 0] - poses[0, 0]) / BIN_SIZE + (1 << 27) + 0.5)
+            row = int((poses[i, 1] - poses[0, 1]) / BIN_SIZE + (1 << 27) + 0.5)
+            heading = int((wrap(poses[i, 2] - poses[0, 2] + 0.09) / TAU + 0.5) * HEADING_BINS)
+            key = row * _ROW + column * _COLUMN + min(heading, HEADING_BINS - 1)
+            slot = _slot(keys, key)
+            if keys[slot] == 0:
+                keys[slot], bin_in_slot[slot] = key, bins
+                bin_keys[bins], bin_weights[bins] = key, 0.0
+                bins += 1
+            labels[i] = bin_in_slot[slot]
+            bin_weights[labels[i]] += weights[i]
+
+    # Flood each mode from one of its bins. Headings wrap round.
+    mode_of, stack = np.zeros(bins, np.int64), np.empty(bins, np.int64)  # modes count from 1
+    mode_weights = np.empty(bins)
+    modes = 0
+    for seed in range(bins):
+        if mode_of[seed]:
+            continue
+        modes += 1
+        mode_of[seed], stack[0], mode_weights[modes - 1], depth = modes, seed, 0.0, 1
+        while depth:
+            depth -= 1
+            mode_weights[modes - 1] += bin_weights[stack[depth]]
+            heading = bin_keys[stack[depth]] % _COLUMN
+            position = bin_keys[stack[depth]] - heading
+            for near in range(27):
+                key = position + (near // 9 - 1) * _ROW + (near // 3 % 3 - 1) * _COLUMN
+                slot = _slot(keys, key + (heading + near % 3 - 1) % HEADING_BINS)
+                if keys[slot] and not mode_of[bin_in_slot[slot]]:
+                    mode_of[bin_in_slot[slot]], stack[depth] = modes, bin_in_slot[slot]
+                    depth += 1
+    for i in range(len(poses)):
+        if labels[i] >= 0:
+            labels[i] = mode_of[labels[i]] - 1
+    return labels, mode_weights[:modes], bins
+
+
+@kernel
+def _moments(
+    poses: FloatArray, weights: FloatArray, labels: NDArray[np.int32], mode: int
+) -> tuple[float, Pose, FloatArray]:
+    """Monte Carlo expectations over one mode: its weight, mean (circular in yaw), covariance."""
+    first = 0
+    while labels[first] != mode:
+        first += 1
+    x0, y0, yaw0 = poses[first, 0], poses[first, 1], poses[first, 2]  # small sums round less
+    total = sx = sy = sa = sc = ss = xx = xy = xa = yy = ya = aa = 0.0
+    for i in range(len(poses)):
+        w = weights[i] if labels[i] == mode else 0.0
+        x, y, a = poses[i, 0] - x0, poses[i, 1] - y0, wrap(poses[i, 2] - yaw0)
+        cos, sin = cos_sin(a)
+        total, sc, ss = total + w, sc + w * cos, ss + w * sin
+        sx, sy, sa = sx + w * x, sy + w * y, sa + w * a
+        xx, xy, xa = xx + w * x * x, xy + w * x * y, xa + w * x * a
+        yy, ya, aa = yy + w * y * y, ya + w * y * a, aa + w * a * a
+    x, y, a = sx / total, sy / total, sa / total
+    covariance = np.empty((3, 3))
+    covariance[0, 0], covariance[1, 1] = xx / total - x * x, yy / total - y * y
+    covariance[2, 2] = aa / total - a * a
+    covariance[0, 1] = covariance[1, 0] = xy / total - x * y
+    covariance[0, 2] = covariance[2, 0] = xa / total - x * a
+    covariance[1, 2] = covariance[2, 1] = ya / total - y * a
+    return total, (x0 + x, y0 + y, wrap(yaw0 + math.atan2(ss, sc))), covariance

@@ -1,0 +1,148 @@
+"""p(x | x', u): noise on the SE(2) increment that odometry reports."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.geometry.se2_kernels import TAU, move, step_between, wrap
+from pf_localization.kernels import helper, kernel
+from pf_localization.parameters import OMNIDIRECTIONAL, Parameters
+from pf_localization.smc.sampling import (
+    QUANTILE_SHIFT,
+    WORD_RANGE,
+    normal_quantiles,
+    random_words,
+)
+
+# AMCL's variances grow with the square of a step, so they depend on how often it updates. Ours
+# grow linearly, and agree with AMCL's at its default update thresholds.
+REFERENCE_DISTANCE = 0.25  # m
+REFERENCE_TURN = 0.2  # rad
+SIDE_SLIP = 0.5  # a differential robot's sideways variance, as a share of its forward one
+DRIFT_PER_SECOND = (0.02**2, 0.015**2)  # m², rad²: what odometry misses, such as late stamps
+MIN_SECONDS, MAX_SECONDS = 0.02, 1.0  # of that drift in one step
+
+# The ways in which a step comes about: as reported, with a slip or burst, and backwards.
+USUAL_SHARES = np.array([0.9, 0.098, 0.002])
+SLIP_WIDTH = 4.0
+MEMORY = 0.7  # how much of a way's last posterior share carries over to the next step
+
+SHARE, MEAN, SIGMA = 0, 1, 4  # columns of a component
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The distribution of one step: a mixture of Gaussians, in the frame where it starts."""
+
+    components: FloatArray  # rows of (share, mean x, y, yaw, sigma x, y, yaw); the first is usual
+
+    def sample(self, poses: FloatArray, rng: np.random.Generator) -> FloatArray:
+        """One draw of x for each x' in (N, 3) `poses`."""
+        return _sample(self.components, poses, random_words(rng, len(poses)), normal_quantiles())
+
+    def log_density(self, before: FloatArray, after: FloatArray) -> FloatArray:
+        """log p(x | x') for each pair of rows."""
+        return np.log(_densities(self.components, before, after)[0])
+
+    def responsibilities(self, before: FloatArray, after: FloatArray) -> FloatArray:
+        """(N, K): how probable each component is as the cause of each step."""
+        return _densities(self.components, before, after)[1]
+
+
+class MotionModel:
+    """Turns odometry into a `Motion`, and learns which way the odometry is going wrong."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        self._shares = USUAL_SHARES
+
+    def variances(self, step: Pose, seconds: float) -> Pose:
+        """Of a usual step: forward, sideways and turn."""
+        p = self.parameters
+        driven = math.hypot(step[0], step[1]) * REFERENCE_DISTANCE
+        turned = abs(step[2]) * REFERENCE_TURN
+        seconds = min(max(seconds, MIN_SECONDS), MAX_SECONDS)
+        turn = p.alpha1 * turned + p.alpha2 * driven + DRIFT_PER_SECOND[1] * seconds
+        anywhere = p.alpha4 * turned + DRIFT_PER_SECOND[0] * seconds
+        side_alpha = p.alpha5 if p.robot_model_type in OMNIDIRECTIONAL else SIDE_SLIP * p.alpha3
+        # An error in heading, gathered along the step, bends it too.
+        forward = anywhere + p.alpha3 * driven + turn * step[1] ** 2 / 3
+        sideways = anywhere + side_alpha * driven + turn * step[0] ** 2 / 3
+        return forward, sideways, turn
+
+    def predict(self, step: Pose, seconds: float) -> Motion:
+        """The true step's distribution, when odometry reports `step` over `seconds`."""
+        x, y, yaw = step
+        forward, side, turn = map(math.sqrt, self.variances(step, seconds))
+        usual, slipped, backwards = self._shares.tolist()
+        wide = SLIP_WIDTH
+        rows = (
+            (usual, x, y, yaw, forward, side, turn),
+            (slipped, x, y, yaw, wide * forward, wide * side, min(wide * turn, math.pi / 2)),
+            (backwards, -x, -y, yaw, forward, side, turn),
+        )
+        return Motion(np.array(rows))
+
+    def learn(self, posterior_shares: FloatArray) -> None:
+        """Slipping and reversing last a while, so expect more of what the last step showed."""
+        self._shares = MEMORY * posterior_shares + (1 - MEMORY) * USUAL_SHARES
+
+
+@helper
+def draw_step(
+    components: FloatArray, pick: float, words: NDArray[np.uint16], row: int, normal: FloatArray
+) -> Pose:
+    """A step from the component that uniform `pick` selects, using three of a row's words."""
+    k = 0
+    for candidate in range(len(components) - 1):
+        pick -= components[candidate, SHARE]
+        k += pick >= 0
+    return (
+        components[k, MEAN] + components[k, SIGMA] * normal[words[row, 0] >> QUANTILE_SHIFT],
+        components[k, MEAN + 1]
+        + components[k, SIGMA + 1] * normal[words[row, 1] >> QUANTILE_SHIFT],
+        components[k, MEAN + 2]
+        + components[k, SIGMA + 2] * normal[words[row, 2] >> QUANTILE_SHIFT],
+    )
+
+
+@helper
+def surprise(components: FloatArray, k: int, step: Pose) -> Pose:
+    """How far a step is from component k's mean."""
+    mean_x, mean_y, mean_yaw = components[k, MEAN], components[k, MEAN + 1], components[k, MEAN + 2]
+    return step[0] - mean_x, step[1] - mean_y, wrap(step[2] - mean_yaw)
+
+
+@kernel
+def _sample(
+    components: FloatArray, poses: FloatArray, words: NDArray[np.uint16], normal: FloatArray
+) -> FloatArray:
+    moved = np.empty((len(poses), 3))
+    for row in range(len(poses)):
+        step = draw_step(components, words[row, 3] / WORD_RANGE, words, row, normal)
+        move(poses, row, step, moved)
+    return moved
+
+
+@kernel
+def _densities(
+    components: FloatArray, before: FloatArray, after: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """p(x | x') for each step, and each component's share of that."""
+    totals, shares = np.zeros(len(before)), np.empty((len(before), len(components)))
+    for row in range(len(before)):
+        step = step_between(before, row, after, row)
+        for k in range(len(components)):
+            dx, dy, dyaw = surprise(components, k, step)
+            sx, sy, syaw = components[k, SIGMA], components[k, SIGMA + 1], components[k, SIGMA + 2]
+            zx, zy, zyaw = dx / sx, dy / sy, dyaw / syaw
+            exponent = max(-0.5 * (zx * zx + zy * zy + zyaw * zyaw), -300.0)
+            volume = TAU * math.sqrt(TAU) * sx * sy * syaw
+            shares[row, k] = components[k, SHARE] / volume * math.exp(exponent)
+            totals[row] += shares[row, k]
+        for k in range(len(components)):
+            shares[row, k] /= totals[row]
+    return totals, shares

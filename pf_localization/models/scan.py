@@ -1,0 +1,70 @@
+"""What the lidars saw at one instant."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pf_localization.errors import LocalizationError
+from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.kernels import kernel
+
+MAX_RANGE = 1000.0  # m
+# Beams are dense near the lidar, where people and clutter are. Up to this range a beam counts
+# for the length of wall that it covers, so that a leg at arm's length cannot outvote a room.
+FULL_WEIGHT_RANGE = 2.0  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Beams that returned, in the base frame: rows of (end x, end y, start x, start y), m."""
+
+    beams: FloatArray
+
+    @classmethod
+    def from_points(cls, points: FloatArray, lidar: tuple[float, float] = (0.0, 0.0)) -> "Scan":
+        """From (N, 2) ends in the base frame, in the order of their angles, seen from `lidar`."""
+        points = np.asarray(points, dtype=np.float64)
+        if points.ndim != 2 or points.shape[1] != 2:
+            raise LocalizationError(f"scan points must have shape (N, 2), not {points.shape}")
+        ranges = np.hypot(*(points - lidar).T)
+        points = points[(ranges > 0) & (ranges < MAX_RANGE)]
+        beams = np.empty((len(points), 4))
+        beams[:, :2], beams[:, 2:] = points, lidar
+        return cls(beams)
+
+    def __len__(self) -> int:
+        return len(self.beams)
+
+    @property
+    def points(self) -> FloatArray:
+        return self.beams[:, :2]
+
+    def thinned(self, count: int) -> "Scan":
+        """At most `count` beams, evenly spread over what they see."""
+        return Scan(_thin(self.beams, count)) if len(self.beams) > count else self
+
+    def moved(self, pose: Pose) -> "Scan":
+        """The same beams in the frame in which this scan's base is at `pose`."""
+        cos, sin = math.cos(pose[2]), math.sin(pose[2])
+        moved = self.beams.reshape(-1, 2) @ np.array([[cos, sin], [-sin, cos]]) + pose[:2]
+        return Scan(moved.reshape(-1, 4))
+
+
+@kernel
+def _thin(beams: FloatArray, count: int) -> FloatArray:
+    weights = np.empty(len(beams))
+    total = 0.0
+    for beam in range(len(beams)):
+        dx, dy = beams[beam, 0] - beams[beam, 2], beams[beam, 1] - beams[beam, 3]
+        weights[beam] = min(math.sqrt(dx * dx + dy * dy) + 1e-6, FULL_WEIGHT_RANGE)
+        total += weights[beam]
+    chosen = np.empty((count, 4))
+    source, reached = 0, weights[0]
+    for slot in range(count):
+        while reached < (slot + 0.5) / count * total and source < len(beams) - 1:
+            source += 1
+            reached += weights[source]
+        for part in range(4):
+            chosen[slot, part] = beams[source, part]
+    return chosen

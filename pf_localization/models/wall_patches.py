@@ -1,0 +1,92 @@
+"""The map's walls as small straight patches, finer than its cells."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import FloatArray
+from pf_localization.geometry.se2_kernels import principal_axes
+from pf_localization.kernels import helper
+from pf_localization.maps.distance_field import ByteTable, is_free
+
+# Patches are fitted when a beam first lands near them, and kept in a fixed cache: a map of any
+# size costs no time to prepare, and a long drive no memory.
+CACHE_SIZE = 1 << 15
+CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS = range(6)  # columns of the cache
+WINDOW = 3  # cells on each side that shape a patch
+WINDOW_SIGMA = 1.5  # cells
+BACK = 1.0
+
+
+def empty_cache() -> FloatArray:
+    """One thread's patches. Cell 0 lies in the border, so zeros mean empty."""
+    return np.zeros((CACHE_SIZE, 6))
+
+
+@helper
+def patch_near(
+    squared: ByteTable, cells: NDArray[np.int8], cache: FloatArray, row: int, column: int
+) -> int:
+    """The cache row of the patch nearest to a table cell, which must be within reach of a wall."""
+    cell = row * squared.shape[1] + column
+    slot = ((cell * 2654435761) >> 13) & (CACHE_SIZE - 1)
+    if cache[slot, CELL] != cell:
+        row, column = _nearest_wall(squared, row, column)
+        _fit_patch(squared, cells, row, column, cache[slot])
+        cache[slot, CELL] = cell
+    return slot
+
+
+@helper
+def _nearest_wall(squared: ByteTable, row: int, column: int) -> tuple[int, int]:
+    """Walk down the distance field."""
+    while squared[row, column] > 0:
+        best_row, best_column = row, column
+        for r in range(row - 1, row + 2):
+            for c in range(column - 1, column + 2):
+                if squared[r, c] < squared[best_row, best_column]:
+                    best_row, best_column = r, c
+        row, column = best_row, best_column
+    return row, column
+
+
+@helper
+def _facing(cells: NDArray[np.int8], row: int, column: int) -> tuple[int, int, int]:
+    """The summed directions to a cell's free neighbours, and how many of them share an edge."""
+    x = y = edges = 0
+    for dy in range(-1, 2):
+        for dx in range(-1, 2):
+            if is_free(cells, row + dy, column + dx):
+                x, y, edges = x + dx, y + dy, edges + (dx * dy == 0)
+    return x, y, edges
+
+
+@helper
+def _fit_patch(
+    squared: ByteTable, cells: NDArray[np.int8], row: int, column: int, patch: FloatArray
+) -> None:
+    """Fit a line to the wall cells around one. The far face of a partition is left out."""
+    face_x, face_y, _ = _facing(cells, row, column)
+    total = sx = sy = sxx = sxy = syy = 0.0
+    for dy in range(-WINDOW, WINDOW + 1):
+        for dx in range(-WINDOW, WINDOW + 1):
+            if squared[row + dy, column + dx] != 0:
+                continue
+            x, y, edges = _facing(cells, row + dy, column + dx)
+            if x * face_x + y * face_y < 0 and dx * face_x + dy * face_y < 0:
+                continue
+            weight = math.exp(-0.5 * (dx * dx + dy * dy) / WINDOW_SIGMA**2)
+            weight *= 1.0 if edges else BACK
+            total += weight
+            sx, sy = sx + weight * dx, sy + weight * dy
+            sxx, sxy, syy = sxx + weight * dx * dx, sxy + weight * dx * dy, syy + weight * dy * dy
+    x0, y0 = sx / total, sy / total
+    spread = 1 / 12  # of a point within its cell
+    along, across, cos, sin = principal_axes(
+        sxx / total - x0 * x0 + spread, sxy / total - x0 * y0, syy / total - y0 * y0 + spread
+    )
+    patch[CENTRE_X], patch[CENTRE_Y] = column + 0.5 + x0, row + 0.5 + y0
+    patch[NORMAL_X], patch[NORMAL_Y] = -sin, cos
+    # A post pins a beam's end in both directions, a wall only across itself.
+    patch[ROUNDNESS] = (across / along) ** 3.0
