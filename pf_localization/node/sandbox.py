@@ -91,7 +91,12 @@ def sandbox(parameters: Mapping[str, Any]) -> Iterator[Sandbox]:
         users_domain = os.environ.get("ROS_DOMAIN_ID")
         isolate(os.environ, random.choice([n for n in DOMAINS if str(n) != users_domain]))
         # The namespace keeps two runs apart, should they draw the same domain.
-        remaps = [f"__ns:=/sandbox_{os.getpid()}", "/tf:=tf", "/tf_static:=tf_static"]
+        remaps = [
+            f"__ns:=/sandbox_{os.getpid()}",
+            "/tf:=tf",
+            "/tf_static:=tf_static",
+            "/clock:=clock",
+        ]
         arguments = ["--ros-args", *(word for remap in remaps for word in ("-r", remap))]
 
         values = {**parameters, "save_pose_rate": 0.0, "initialize_at_saved_pose": False}

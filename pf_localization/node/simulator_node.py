@@ -24,6 +24,7 @@ from pf_localization.simulator.drive import Drive, Event, Lidar, Scenario, choos
 
 TICK = 0.01  # s between looks at which messages are due
 INITIAL_POSE_PERIOD = 1.0  # s
+GLOBAL_TOPICS = ("/tf", "/tf_static", "/clock")
 
 PARAMETERS: dict[str, tuple[Any, str]] = {
     "world": ("", "A built-in world. With neither this nor map_file, the office"),
@@ -56,10 +57,10 @@ class Broadcaster:
         self._publishers: dict[str, Any] = {}
 
     def publish(self, topic: str, message: Any) -> None:
-        """All topics but TF's go under the node's namespace."""
+        """Topics go under the node's namespace, except those that ROS keeps global."""
         converted = to_ros(message)
         if topic not in self._publishers:
-            name = topic if topic in ("/tf", "/tf_static") else topic.lstrip("/")
+            name = topic if topic in GLOBAL_TOPICS else topic.lstrip("/")
             qos = latched() if topic in ("/map", "/tf_static") else reliable(100)
             self._publishers[topic] = self._node.create_publisher(type(converted), name, qos)
         self._publishers[topic].publish(converted)

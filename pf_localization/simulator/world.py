@@ -53,7 +53,8 @@ class PlanWorld:
 
 def draw_map(plan: FloorPlan) -> OccupancyGrid:
     """A perfect survey: a cell that a surface crosses is occupied, and what none sees unknown."""
-    corners = np.concatenate(plan.outlines)
+    segments = _segments(plan)
+    corners = segments[:, :2]
     left, bottom = corners.min(axis=0) - MARGIN * RESOLUTION
     width, height = np.ceil(np.ptp(corners, axis=0) / RESOLUTION + 2 * MARGIN).astype(int)
     origin = (round(float(left), 6), round(float(bottom), 6), 0.0)
@@ -62,12 +63,12 @@ def draw_map(plan: FloorPlan) -> OccupancyGrid:
     surface = np.concatenate(
         [
             np.linspace(start, end, 2 + int(10 * math.dist(start, end) / RESOLUTION))
-            for start, end in _segments(plan).reshape(-1, 2, 2)
+            for start, end in segments.reshape(-1, 2, 2)
         ]
     )
     columns, rows = grid.to_cells(surface).astype(int).T
     crossed = np.zeros((height, width), dtype=bool)
-    crossed[rows.clip(0, height - 1), columns.clip(0, width - 1)] = True
+    crossed[rows, columns] = True
     regions = label_regions(~crossed)
     columns, rows = grid.to_cells(np.array(plan.inside, dtype=float)).astype(int).T
     grid.cells[np.isin(regions, regions[rows, columns])] = FREE
