@@ -71,7 +71,10 @@ def replay(
         pipeline = Pipeline(settings, notify=tally.note)
         recording = Recording(pipeline, tally.zero) if report else None
         if grid is not None:
-            pipeline.set_map(grid, arrival=span[0] / 1e9)
+            try:
+                pipeline.set_map(grid, arrival=span[0] / 1e9)
+            except LocalizationError as refusal:
+                raise LocalizationError(f"{map_file}: {refusal}") from None
         if initial_pose is not None:
             pipeline.set_pose(initial_pose, arrival=span[0] / 1e9)
 
@@ -131,6 +134,6 @@ def _require_some_result(bag: Bag, topics: Topics, pipeline: Pipeline, tally: Ta
         raise LocalizationError(f"{bag.path} has no readable scan on {lidars} in the time replayed")
     if pipeline.odometry_source is None and not pipeline.bad_messages:
         raise no_odometry_error(bag, pipeline.odom_frame, pipeline.base_frame)
-    causes = [notice["text"] for notice in tally.notices if notice["level"] != "info"]
-    cause = causes[0] if causes else tally.dropped.most_common(1)[0][0]
+    refusals = [notice["text"] for notice in tally.notices if notice["kind"].startswith("bad_")]
+    cause = "; ".join([tally.dropped.most_common(1)[0][0], *refusals[:1]])
     raise LocalizationError(f"{bag.path}: no scan on {lidars} could be used: {cause}")

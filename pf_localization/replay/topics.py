@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 
 from pf_localization.errors import LocalizationError
 from pf_localization.parameters import SPECS
@@ -153,7 +153,8 @@ def _closest(topics: Collection[str], lidar: str) -> list[str]:
 
 
 def _shared_depth(topic: str, other: str) -> int:
-    return len(commonprefix([topic.split("/")[:-1], other.split("/")[:-1]]))
+    pairs = zip(topic.split("/")[:-1], other.split("/")[:-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _is_above(topic: str, other: str) -> bool:

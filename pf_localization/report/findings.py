@@ -104,16 +104,14 @@ def _input_faults(
             event.start,
             event.pose or _place_at(frames, event.start),
         )
-    told = set(_TOLD_ABOVE)
+    told = set()
     for notice in summary["notices"]:
         if (kind := notice["kind"]) not in told:
             told.add(kind)
             level, time = NOTE if notice["level"] == "info" else WARNING, notice["time_s"]
-            title = kind.replace("_", " ").capitalize()
-            yield Finding(level, title, notice["text"], time, _place_at(frames, time))
-
-
-_TOLD_ABOVE = ()
+            title = kind.partition(":")[0].replace("_", " ").capitalize()
+            text = f"{notice['text'][:1].upper()}{notice['text'][1:]}."
+            yield Finding(level, title, text, time, _place_at(frames, time))
 
 
 def _place_at(frames: list[Frame], time: float) -> Sequence[float] | None:

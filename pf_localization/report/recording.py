@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.geometry.se2 import Pose, compose
+from pf_localization.geometry.se2 import Pose, between, compose
 from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.localizer.estimate import State
 from pf_localization.maps.grid import OccupancyGrid
@@ -67,7 +67,7 @@ class Recording:
     def add(self, result: Result, error: float | None) -> None:
         """Take a scan's result, and its error against the reference if it has one."""
         self._follow_map()
-        estimate, recorded = result.estimate, self._pipeline.recorded_map_to_odom
+        estimate = result.estimate
         sigma = sigma_yaw = None
         if (covariance := estimate.covariance) is not None:
             var_x, var_y, var_yaw = covariance.diagonal().tolist()
@@ -76,7 +76,7 @@ class Recording:
             result.arrival - self.zero,
             self._map_id,
             estimate.pose,
-            compose(recorded, result.odometry) if recorded and result.odometry else None,
+            self._other_pose(result),
             STATES.index(estimate.state),
             estimate.fit,
             estimate.ess,
@@ -96,6 +96,12 @@ class Recording:
         """Evenly spread frames, and those at which the state changed, in order of time."""
         both = self._frames.items + self._state_changes.items
         return sorted(both, key=lambda frame: frame.sample.time)
+
+    def _other_pose(self, result: Result) -> Pose | None:
+        recorded, odometry = self._pipeline.recorded_map_to_odom, result.odometry
+        if recorded and result.map_to_odom and result.estimate.pose:
+            odometry = between(result.map_to_odom, result.estimate.pose)  # as sent, resets and all
+        return compose(recorded, odometry) if recorded and odometry else None
 
     def _follow_map(self) -> None:
         grid = self._pipeline.grid

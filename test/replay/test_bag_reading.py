@@ -28,8 +28,7 @@ def events():
 @pytest.fixture(scope="module")
 def files(events, tmp_path_factory):
     return {
-        name: write(events, tmp_path_factory.mktemp("form")).read_bytes()
-        for name, write in SINGLE_FILES.items()
+        name: write(events, tmp_path_factory.mktemp("form")) for name, write in SINGLE_FILES.items()
     }
 
 
@@ -55,7 +54,8 @@ def test_every_form_gives_every_message_in_order_and_is_left_untouched(events, t
 @pytest.mark.parametrize("tail", [b"", bytes(5000)], ids=["cut", "zeros"])
 @pytest.mark.parametrize("form", SINGLE_FILES)
 def test_a_recording_that_is_cut_off_is_read_as_far_as_it_goes(events, files, tmp_path, form, tail):
-    (tmp_path / "cut").write_bytes(files[form][: len(files[form]) * 7 // 10] + tail)
+    data = files[form].read_bytes()
+    (tmp_path / "cut").write_bytes(data[: len(data) * 7 // 10] + tail)
     with Bag(tmp_path / "cut") as bag:
         times = [time for _, time, _ in bag.messages(["/scan"])]
         assert "ends early" in bag.warnings()[0]
@@ -72,7 +72,7 @@ def test_a_recording_that_is_cut_off_is_read_as_far_as_it_goes(events, files, tm
     cut=st.booleans(),
 )
 def test_garbled_files_are_read_or_refused(files, tmp_path_factory, form, position, garbage, cut):
-    data, path = files[form], tmp_path_factory.getbasetemp() / "garbled"
+    data, path = files[form].read_bytes(), tmp_path_factory.getbasetemp() / "garbled"
     position %= len(data)
     path.write_bytes(data[:position] + garbage + (b"" if cut else data[position + len(garbage) :]))
     try:

@@ -39,7 +39,7 @@ NEVER = 2**63 - 1  # ns
 
 # What the parsers and decompressors raise on bytes that are cut off or garbled.
 _DAMAGE = (
-    *(EOFError, OSError, ValueError, KeyError, OverflowError, RuntimeError, MemoryError),
+    *(EOFError, OSError, ValueError, KeyError, TypeError, OverflowError, RuntimeError, MemoryError),
     *(struct.error, zstandard.ZstdError, McapError, SqliteError),
 )
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {

@@ -8,6 +8,7 @@ from pathlib import Path
 from pf_localization.replay.storage.data_file import Channel, DataFile, Record
 
 MAGIC = b"SQLite format 3\0"
+_TIME = "CAST(timestamp AS INTEGER)"  # a garbled row can hold any type
 
 
 def side_files(path: Path) -> list[Path]:
@@ -28,9 +29,8 @@ class SqliteFile(DataFile):
             ):
                 self._channels[key] = Channel.normalized(*map(str, names))
             in_order = True
-            for key, time_ns in database.execute(
-                "SELECT topic_id, timestamp + 0 FROM messages WHERE timestamp NOTNULL ORDER BY id"
-            ):
+            rows = database.execute(f"SELECT topic_id, {_TIME} FROM messages ORDER BY id")
+            for key, time_ns in rows:
                 in_order &= time_ns >= self.last_ns
                 self._count(self._channels[key], time_ns)
         if not in_order:
@@ -40,8 +40,8 @@ class SqliteFile(DataFile):
         keys = ",".join(str(key) for key, known in self._channels.items() if known in channels)
         with closing(self._connect()) as database:
             for time_ns, key, data in database.execute(
-                "SELECT timestamp + 0, topic_id, CAST(ifnull(data, '') AS BLOB) FROM messages"
-                f" WHERE +topic_id IN ({keys}) AND timestamp + 0 >= ? ORDER BY {self._order}",
+                f"SELECT {_TIME}, topic_id, CAST(ifnull(data, '') AS BLOB) FROM messages"
+                f" WHERE +topic_id IN ({keys}) AND {_TIME} >= ? ORDER BY {self._order}",
                 (start_ns,),
             ):
                 yield time_ns, self._channels[key], data
