@@ -43,7 +43,7 @@ def measure() -> Rows:
 
 
 def start_up() -> Rows:
-    """From starting the process, with the robot already running, to the first pose. None is given."""
+    """From starting the process, beside a running robot, to the first pose. None is given."""
     rows = []
     drive = simulate("office", TYPICAL)
     with TemporaryDirectory() as cache:

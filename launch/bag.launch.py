@@ -18,7 +18,7 @@ from pf_localization.node.launching import (
 )
 from pf_localization.parameters import Parameters
 
-# Played under /recorded: TF, which comes back through the filter, and a recorded localizer's output.
+# Played under /recorded: TF, which comes back through the filter, and a localizer's output.
 MOVED_ASIDE = [
     "/tf",
     "/tf_static",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
@@ -30,8 +30,11 @@ from pf_localization.parameters import SPECS, Parameters
 if TYPE_CHECKING:
     from pf_localization.node.heartbeat import Heartbeat
 
+T = TypeVar("T")
+
 TICK = 0.02  # s; the longest that a message waits in its queue
 MAP_NAMES = {"map_file", "map_topic", "global_frame_id"}  # the served map depends on these
+KERNEL_NAMES = {"laser_model_type", "cloud_topic", "proposal"}  # these may need other kernels
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -172,23 +175,29 @@ class LocalizationNode(LifecycleNode):
             settings = self.settings.updated(changes)
             check_topics(settings)
             if self._wiring and changes:
-                self._apply(self._wiring, settings, reload_map=bool(changes.keys() & MAP_NAMES))
+                self._apply(self._wiring, settings, set(changes))
         except LocalizationError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         return SetParametersResult(successful=True)
 
-    def _apply(self, wiring: Wiring, settings: Parameters, reload_map: bool) -> None:
-        reload_map = reload_map and bool(settings.map_file)
-        if reload_map:
-            # The caller learns whether the map is readable, and meanwhile the robot drives on.
-            loading = self._worker.submit(_load_map, settings.map_file)
-            while not wait([loading], TICK).done:
-                self._tick()
-            _set_map(wiring, loading.result(), settings.map_file)
+    def _apply(self, wiring: Wiring, settings: Parameters, names: set[str]) -> None:
+        if names & KERNEL_NAMES:
+            self._while_ticking(partial(warm_up, settings))
+        serves_anew = settings.map_file and names & MAP_NAMES
+        if serves_anew:
+            grid = self._while_ticking(partial(_load_map, settings.map_file))
+            _set_map(wiring, grid, settings.map_file)
         wiring.apply(settings)
-        if reload_map:
+        if serves_anew:
             wiring.serve_map()
+
+    def _while_ticking(self, job: Callable[[], T]) -> T:
+        """Wait for a long job on the worker thread, and meanwhile keep TF and the bond going."""
+        future = self._worker.submit(job)
+        while not wait([future], TICK).done:
+            self._tick()
+        return future.result()
 
     def _change_state(self, change: Callable[..., Any], request: Any, response: Any) -> Any:
         """Refuse an impossible transition. rclpy raises instead, and Nav2's reset asks for them."""

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-for package in ("rclpy", "bond.msg", "nav2_msgs.msg"):
-    pytest.importorskip(package)
+pytest.importorskip("bond.msg")
+pytest.importorskip("nav2_msgs.msg")
 
 from bond.msg import Status
 from geometry_msgs.msg import PoseWithCovarianceStamped

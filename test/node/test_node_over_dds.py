@@ -214,7 +214,7 @@ def test_a_bare_ros_on_simulated_time_with_a_point_cloud_and_odometry_as_a_topic
             return None if topic == "/tf" else message
         angles = message.angle_min + message.angle_increment * np.arange(len(message.ranges))
         walls = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-        floor = walls + (0, 0, -0.2)
+        floor = walls - np.array([0, 0, 0.2])
         walls[:, :2] *= message.ranges[:, None]
         points = np.vstack([walls, floor]).astype("<f4")
         fields = [
