@@ -11,8 +11,9 @@ ROS_TOOLING := tools/ros_wheels.txt tools/build_interfaces.py $(shell find tools
 demo: $(READY)
 	$(BIN)/pf-localization demo
 
+# No plugins: under launch_testing's, one skipped module silently skips the whole run.
 test: $(READY)
-	$(BIN)/python -m pytest
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -24,8 +24,10 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
 
   <!-- Ubuntu 24.04 has no python3-numba, and rosbags, mcap and plotly come from pip:
        see docs/install.md. -->
@@ -39,8 +41,12 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>launch_testing</test_depend>
+  <test_depend>nav2_common</test_depend>
+  <test_depend>nav2_lifecycle_manager</test_depend>
+  <test_depend>nav2_map_server</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>rosbag2</test_depend>
   <test_depend>tf_transformations</test_depend>
 
   <export>

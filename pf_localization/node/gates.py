@@ -25,14 +25,21 @@ class Gate(CallbackGroup):
 
 
 class Occasional(Gate):
-    """Open for two ticks in ten, and so a service answers within 0.2 s."""
+    """Opens briefly every so often, and stays open while requests keep coming."""
 
-    _ticks = 0
+    PERIOD = 20  # ticks; the longest that a first request waits
+    # Two, because an overdue timer runs between the wait and the services that it found ready.
+    BRIEFLY = 2
+    AFTER_REQUEST = 50
+
+    _ticks = _open_until = 0
 
     def tick(self) -> None:
         self._ticks += 1
-        # Two, because an overdue timer runs between the wait and the services that it found ready.
-        self.is_open = self._ticks % 10 < 2
+        self.is_open = self._ticks % self.PERIOD < self.BRIEFLY or self._ticks < self._open_until
+
+    def ending_execution(self, entity: Any) -> None:
+        self._open_until = self._ticks + self.AFTER_REQUEST
 
 
 UNWATCHED = Gate()  # never opens: for what the inbox drains, and for events that nobody needs
