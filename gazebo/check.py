@@ -41,7 +41,9 @@ def drive(tool: str, duration: float) -> Score:
         Broadcaster(session.node).publish("/tf_static", mountings_message(0, (lidar,)))
         wander(session.node)
         relay = Relay(session.node, tool, undo)
-        server = [tool, SERVERS[tool], "-s", "-r", "--headless-rendering", str(WORLD)]
+        server = [tool, SERVERS[tool], "-s", "-r", str(WORLD)]
+        if not os.environ.get("DISPLAY"):  # not every build of Fortress can render without one
+            server.append("--headless-rendering")
         gazebo = undo.enter_context(running(server))
         stamps, heard = relay.scan_stamps, time.monotonic()
         while not stamps or stamps[-1] - stamps[0] < duration * 1e9:

@@ -35,11 +35,12 @@ STOP_TIMEOUT = 5.0  # s
 class Sandbox:
     """Our end of a session with the localizer: `node` publishes its inputs."""
 
-    def __init__(self, node: Any, localizer: subprocess.Popen[bytes]) -> None:
+    def __init__(self, node: Any, localizer: subprocess.Popen[bytes], signals: list[int]) -> None:
         self.node = node
         self.poses: dict[int, Pose] = {}  # published so far, by stamp in ns
         self.particles: FloatArray = np.empty((0, 3))  # the latest
         self._localizer = localizer
+        self._signals = signals
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         node.create_subscription(
@@ -48,10 +49,12 @@ class Sandbox:
         node.create_subscription(PoseArray, "particle_poses", self._on_particles, reliable(1))
 
     def spin(self, seconds: float) -> None:
-        """Run the node's callbacks for a while. Raises if the localizer has ended."""
+        """Run the node's callbacks for a while. Raises on a signal, or if the localizer ended."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self._executor.spin_once(timeout_sec=left)
+        if self._signals:
+            raise KeyboardInterrupt
         if (code := self._localizer.poll()) is not None:
             raise LocalizationError(f"the localizer ended early, with exit code {code}")
 
@@ -81,11 +84,14 @@ class Sandbox:
 def sandbox(parameters: Mapping[str, Any]) -> Iterator[Sandbox]:
     """Start `pf_localization_node` with these parameters, and stop it afterwards.
 
-    It takes over this process's ROS environment and signals, so call it from a program's main.
+    It changes this process's ROS environment and handles its signals, so call it from a program's main.
     """
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)  # unwind, and leave no orphan
     with ExitStack() as undo:
+        # Only noted here: an exception in the middle of rclpy's C++ comes out as another.
+        signals: list[int] = []
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            previous = signal.signal(ending, lambda number, _: signals.append(number))
+            undo.callback(signal.signal, ending, previous)
         home = undo.enter_context(TemporaryDirectory(prefix="pf_localization-"))
         os.environ["ROS_HOME"] = home
         users_domain = os.environ.get("ROS_DOMAIN_ID")
@@ -110,7 +116,7 @@ def sandbox(parameters: Mapping[str, Any]) -> Iterator[Sandbox]:
         undo.callback(rclpy.shutdown)
         node = rclpy.create_node("simulated_robot")
         undo.callback(node.destroy_node)
-        session = Sandbox(node, localizer)
+        session = Sandbox(node, localizer, signals)
         session.wait_until_active()
         yield session
 

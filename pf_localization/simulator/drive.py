@@ -138,7 +138,9 @@ class Drive:
         scenario, rng = self.scenario, self._rng(_ODOMETRY)
         period = 1 / scenario.odometry_rate
         for first in itertools.count(0, ODOMETRY_BATCH):
-            along = self._route_times((first + np.arange(ODOMETRY_BATCH)) * period)
+            along = self._route_times(
+                period * np.arange(first, first + ODOMETRY_BATCH, dtype=float)
+            )
             before = self._route.poses_at(along)
             after = before if scenario.parked else self._route.poses_at(along + period)
             dx, dy, turn = (after - before).T

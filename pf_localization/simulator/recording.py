@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 import yaml
 from rosbags.interfaces import (
@@ -26,7 +27,7 @@ from pf_localization.simulator.messages import TYPESTORE, stamp_of
 
 _BESIDE_BAG = ("map.yaml", "map.png", "reference.tum")
 _BAG_FILES = ("bag/bag.mcap", "bag/metadata.yaml")
-_BAG_VERSION = 8  # the last whose QoS profiles Humble can read
+_BAG_VERSION: Final = 8  # the last whose QoS profiles Humble can read
 
 # `ros2 bag play` must latch /tf_static, or a node that starts late never gets the mountings.
 _LATCHED = Qos(

@@ -66,7 +66,8 @@ def draw_map(plan: FloorPlan) -> OccupancyGrid:
             for start, end in segments.reshape(-1, 2, 2)
         ]
     )
-    columns, rows = grid.to_cells(surface).astype(int).T
+    # Rounded, so that equal rooms get equal cells where a surface grazes a cell's corner.
+    columns, rows = grid.to_cells(surface).round(6).astype(int).T
     crossed = np.zeros((height, width), dtype=bool)
     crossed[rows, columns] = True
     regions = label_regions(~crossed)
