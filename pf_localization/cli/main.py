@@ -17,6 +17,13 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except LocalizationError as error:
             raise click.ClickException(str(error)) from None
+        except SystemError as error:  # how Ctrl-C comes out of a Numba kernel
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise click.Abort from None
+            raise
 
 
 @click.group(
@@ -35,6 +42,7 @@ def warm_up() -> None:
 
     compile_kernels()
     click.echo(f"The kernels are ready, after {time.perf_counter() - started:.1f} s.")
+    click.echo("Their cache is in NUMBA_CACHE_DIR, or beside the package, or else in ~/.cache.")
 
 
 for command in (replay, simulate, demo):

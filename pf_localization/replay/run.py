@@ -94,7 +94,7 @@ def replay(
             "map": str(map_file or topics.map),
             "start_s": start,
             "duration_s": (span[1] - span[0]) / 1e9,
-            "parameters": given | {"random_seed": settings.random_seed},
+            "parameters": {name: _for_json(settings.get(name)) for name in [*given, "random_seed"]},
             "topics": asdict(topics),
             "odometry_source": pipeline.odometry_source,
             "frames": {"odom": pipeline.odom_frame, "base": pipeline.base_frame},
@@ -111,6 +111,10 @@ def replay(
 
             write_report(folder / outputs.REPORT, recording, summary, truth.rows if truth else None)
     return summary
+
+
+def _for_json(value: object) -> object:
+    return str(value) if value in (math.inf, -math.inf) else value  # JSON has no infinity
 
 
 def _span_ns(bag: Bag, start: float, duration: float | None) -> tuple[int, int]:

@@ -31,9 +31,11 @@ def list_findings(
     events: Events, frames: list[Frame], changes: list[MapChange], summary: Mapping[str, Any]
 ) -> list[Finding]:
     """All findings, the gravest first and then in order of time."""
+    events.finish()
     found = [
         *_untracked_stretches(events),
-        *_jumps_and_gaps(events, summary),
+        *_doubtful_tracking(events),
+        *_pauses(events, summary),
         *_input_faults(events, frames, summary),
         *_odometry(events.legs.items),
         *_map_changes(changes),
@@ -44,7 +46,7 @@ def list_findings(
 
 def _untracked_stretches(events: Events) -> Iterator[Finding]:
     stretches = [(kind, event) for kind in ("lost", "searching") for event in events.largest[kind]]
-    for kind, event in stretches + ([events.untracked] if events.untracked else []):
+    for kind, event in stretches:
         span = f"{event.end - event.start:.1f} s"
         if kind == "lost":
             text = f"The scans stopped fitting the map here. {_outcome(event)}"
@@ -71,18 +73,32 @@ def _outcome(event: Event) -> str:
     return text + "."
 
 
-def _jumps_and_gaps(events: Events, summary: Mapping[str, Any]) -> Iterator[Finding]:
+def _doubtful_tracking(events: Events) -> Iterator[Finding]:
+    for poor in events.largest["poor fit"]:
+        text = (
+            "Only about half of each scan, or less, met the map's walls. The view was blocked,"
+            " the map is out of date, or the pose is wrong: look at the scan here."
+        )
+        yield Finding(WARNING, f"Poor fit for {poor.size:.1f} s", text, poor.start, poor.pose)
+    yield from _left_out(events, "poor fit", WARNING, "stretches of poor fit")
     for jump in events.largest["jump"]:
         title = f"Jump of {jump.size:.2f} m and {abs(math.degrees(jump.turn)):.0f}°"
         text = "In one scan the pose moved this much beyond odometry: a slip, a push or a new pose."
         yield Finding(WARNING, title, text, jump.start, jump.pose)
     yield from _left_out(events, "jump", WARNING, "jumps")
-    gaps = events.largest["gap"]
+
+
+def _pauses(events: Events, summary: Mapping[str, Any]) -> Iterator[Finding]:
+    gaps = sorted(events.largest["gap"], key=lambda gap: -gap.size)
     period = (summary["duration_s"] - sum(gap.size for gap in gaps)) / summary["scans"]
-    for gap in gaps:
-        if gap.size > 10 * period:
-            text = f"The lidar or the recorder paused. Scans usually come every {period:.2g} s."
-            yield Finding(WARNING, f"No scan for {gap.size:.1f} s", text, gap.start, gap.pose)
+    if not (gaps := [gap for gap in gaps if gap.size > 10 * period]):
+        return
+    longest, *others = gaps
+    text = f"The lidar or the recorder paused. Scans usually come every {period:.2g} s."
+    if others:
+        listed = ", ".join(f"{gap.size:.1f} s at {gap.start:.0f} s" for gap in others)
+        text += f" The next longest pauses: {listed}."
+    yield Finding(WARNING, f"No scan for {longest.size:.1f} s", text, longest.start, longest.pose)
 
 
 def _left_out(events: Events, kind: str, level: str, plural: str) -> Iterator[Finding]:
@@ -144,7 +160,7 @@ def _odometry(legs: list[Leg]) -> Iterator[Finding]:
         return
     worst = max(legs, key=_miss)
     text = (
-        f"Against the scans, odometry {'; '.join(parts)}. Its worst stretch is here:"
+        f"It {'; '.join(parts)}. Its worst stretch is here:"
         f" {_miss(worst):.2f} m and {abs(math.degrees(_turn_error(worst))):.0f}° off"
         f" over {math.hypot(*worst.by_scans[:2]):.1f} m."
     )
@@ -170,7 +186,7 @@ def _map_changes(changes: list[MapChange]) -> Iterator[Finding]:
     for change in changes[:MAX_MAP_CHANGES]:
         size = f"{math.hypot(*(np.ptp(change.centres, axis=0) + BLOCK)):.1f} m across"
         if change.kind == "new":
-            text = f"Something {size} stands here that the map lacks."
+            text = f"The map lacks something {size} that stands here."
         else:
             text = f"Beams pass through something {size} on the map: gone, opened or glass."
         place = change.centres.mean(axis=0).tolist()

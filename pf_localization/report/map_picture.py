@@ -11,12 +11,13 @@ from PIL import Image
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM, UNKNOWN, OccupancyGrid
 
 MAX_SIDE = 2_400  # pixels
+_AFFINE: Any = 0  # Image.Transform.AFFINE, a name that Ubuntu 22.04's Pillow lacks
 # Unknown (the page's own background), free, uncertain, occupied. Reducing keeps the highest.
 _PALETTE = bytes.fromhex("e4e8ee ffffff b8c0cc 2b3442")
 
 
 def map_picture(grid: OccupancyGrid) -> dict[str, Any]:
-    """The picture as a data URL, with its left and top edges, width and height in m."""
+    """The picture as a data URL, with its left and top edges, pixel size, width and height in m."""
     cells = grid.cells
     rows = np.flatnonzero(cells.max(axis=1) > UNKNOWN)
     columns = np.flatnonzero(cells.max(axis=0) > UNKNOWN)
@@ -37,15 +38,14 @@ def map_picture(grid: OccupancyGrid) -> dict[str, Any]:
     probes = np.array([[west, north], [west + pixel, north], [west, north - pixel]])
     start, across, down = (grid.to_cells(probes) - (left, bottom)) / step
     affine = np.column_stack([across - start, down - start, start]).ravel().tolist()
-    image = Image.fromarray(np.asarray(shades)).transform(
-        (size[0], size[1]), Image.Transform.AFFINE, affine
-    )
+    image = Image.fromarray(np.asarray(shades)).transform((size[0], size[1]), _AFFINE, affine)
     image.putpalette(_PALETTE)
     image.save(png := BytesIO(), "PNG")
     return {
         "source": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode(),
         "x": float(west),
         "y": float(north),
+        "pixel": pixel,
         "sizex": size[0] * pixel,
         "sizey": size[1] * pixel,
     }

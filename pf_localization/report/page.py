@@ -46,7 +46,7 @@ def write_report(
         ],
         "reference": None
         if reference is None
-        else reference[:: 1 + len(reference) // MAX_SAMPLES, 1:3].round(3).T.tolist(),
+        else reference[:: 1 + len(reference) // MAX_SAMPLES, 1:3].round(3).tolist(),
     }
     templates = Environment(
         loader=PackageLoader("pf_localization.report", "."),
@@ -120,5 +120,5 @@ def _rounded_pose(pose: Pose | Iterable[float] | None) -> list[float] | None:
     return None if pose is None else _rounded(pose)
 
 
-def _centimetres(points: NDArray[np.floating[Any]]) -> list[int]:
+def _centimetres(points: NDArray[Any]) -> list[int]:
     return list(np.rint(points * 100).astype(int).ravel().tolist())

@@ -60,6 +60,7 @@ class Recording:
         self._frames = Thinned[Frame](MAX_FRAMES)
         self._state_changes = Thinned[Frame](MAX_STATE_CHANGE_FRAMES)
         self._state = State.WAITING
+        self._latest: tuple[Sample, Result] | None = None
         self._map_id = -1
         self._map_count = 0
         self._scans_on_map: Counter[int] = Counter()
@@ -90,12 +91,14 @@ class Recording:
         if not result.dropped:
             frames = self._frames if estimate.state is self._state else self._state_changes
             frames.sample(lambda: self._frame(sample, result))
-            self._state = estimate.state
+            self._state, self._latest = estimate.state, (sample, result)
 
     def frames(self) -> list[Frame]:
-        """Evenly spread frames, and those at which the state changed, in order of time."""
-        both = self._frames.items + self._state_changes.items
-        return sorted(both, key=lambda frame: frame.sample.time)
+        """Evenly spread frames, those at which the state changed, and the last, in order."""
+        frames = self._frames.items + self._state_changes.items
+        if self._latest and all(frame.sample is not self._latest[0] for frame in frames):
+            frames.append(self._frame(*self._latest))
+        return sorted(frames, key=lambda frame: frame.sample.time)
 
     def _other_pose(self, result: Result) -> Pose | None:
         recorded, odometry = self._pipeline.recorded_map_to_odom, result.odometry

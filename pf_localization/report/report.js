@@ -51,13 +51,16 @@ function pathTraces(map) {
   }));
 }
 
+const brokenAtLeaps = (points) => points.flatMap((p, i) =>
+  (i && Math.hypot(p[0] - points[i - 1][0], p[1] - points[i - 1][1]) > 5 ? [null, p] : [p]));
+
 function fixedTraces(map) {
   const line = (name, points, look) => ({ name, mode: "lines", line: look, hoverinfo: "skip", ...points });
   const otherPath = samples.otherPose.map((pose, i) => (mapFor(samples.map[i]) === map ? pose : null));
   const steps = FIT_COLOURS.flatMap((c, i, all) => [[i / all.length, c], [(i + 1) / all.length, c]]);
   const colorbar = { title: { text: "fit" }, ticksuffix: "%", thickness: 10, len: 0.6, outlinewidth: 0, xpad: 8 };
   return [
-    reference && line("reference", { x: reference[0], y: reference[1] }, { color: "#aab3c0", width: 5 }),
+    reference && line("reference", xy(brokenAtLeaps(reference)), { color: "#aab3c0", width: 5 }),
     some(otherPath) && line("the bag's localizer", xy(otherPath), { color: OTHER, width: 1.5 }),
     map.new.length && dots("not on the map", { color: "#f08c00", symbol: "square", size: 5 }, map.new),
     map.gone.length && dots("no longer there", { color: "#00a8c6", symbol: "x", size: 5 }, map.gone),
@@ -81,15 +84,16 @@ function findingTrace(map) {
 
 function momentTraces(i) {
   const pose = frames.pose[i];
-  const arrows = (name, poses, color) => dots(name, {
-    color, size: 15, symbol: "arrow", angle: poses.map((p) => 90 - (p[2] * 180) / Math.PI),
-    line: { color: "#fff", width: 1 },
-  }, poses);
+  const arrows = (name, poses, color) => {
+    const angle = poses.map((p) => 90 - (p[2] * 180) / Math.PI);
+    const marker = { color, angle, size: 17, symbol: "arrow", line: { color: "#fff", width: 1 } };
+    return { ...dots(name, marker, poses), showlegend: false };
+  };
   const scanFrom = pose ?? frames.candidates[i][0]; // while searching, the best guess
   return [
     dots("scan", { color: "#e8327c", size: 3.5 }, scanFrom ? placed(frames.points[i], scanFrom) : []),
     arrows("candidates", pose ? [] : frames.candidates[i], STATE_COLOURS.searching),
-    { ...arrows("", frames.otherPose[i] ? [frames.otherPose[i]] : [], OTHER), showlegend: false },
+    arrows("other robot", frames.otherPose[i] ? [frames.otherPose[i]] : [], OTHER),
     arrows("robot", pose ? [pose] : [], colour("ink")),
     dots("particles", { color: colour("accent"), size: 3.5, opacity: 0.6 }, placed(frames.particles[i], frames.anchor[i])),
   ];
@@ -100,7 +104,6 @@ const mapLayout = {
   font: FONT, margin: { l: 56, r: 8, t: 38, b: 26 }, plot_bgcolor: "#e4e8ee", dragmode: "pan",
   hovermode: "closest", xaxis: { ...axis }, yaxis: { ...axis, scaleanchor: "x" },
   legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant" },
-  uirevision: "kept",
 };
 let shown = {};
 
@@ -109,9 +112,15 @@ function drawMap(i) {
   if (map !== shown.map) {
     shown = { map, fixed: [...fixedTraces(map), findingTrace(map)] };
     mapLayout.images = [{ ...map.picture, xref: "x", yref: "y", sizing: "stretch", layer: "below" }];
-    [mapLayout.xaxis.range, mapLayout.yaxis.range] = viewAround(pathBounds(map), 5);
+    [mapLayout.xaxis.range, mapLayout.yaxis.range] = viewAround(pathBounds(map), 3.5);
   }
   return Plotly.react("map", [...shown.fixed, ...momentTraces(i)], mapLayout, { ...CONFIG, scrollZoom: true });
+}
+
+// Close up, cells should be crisp. From afar, that would drop thin walls.
+function chooseSmoothing() {
+  const [low, high] = byId("map").layout.xaxis.range;
+  byId("map").classList.toggle("magnified", (high - low) / byId("map").clientWidth < shown.map.picture.pixel / 2);
 }
 
 const mapBounds = ({ picture: p }) => [[p.x, p.x + p.sizex], [p.y - p.sizey, p.y]];
@@ -158,16 +167,19 @@ function drawTimeline() {
   const otherFit = curve(frames.otherFit, "%", {
     x: frames.time, name: "fit of the bag's localizer", showlegend: true, line: { color: OTHER, width: 1.2 },
   });
+  // Joined across scans that the reference skips, but not across those without a pose.
+  const scored = samples.time.map((_, i) => i).filter((i) => samples.error[i] !== null || !samples.pose[i]);
+  const errorCurve = curve(scored.map((i) => samples.error[i]), " cm", { x: scored.map((i) => samples.time[i]) });
   const log = { type: "log", dtick: 1 };
   const rows = [
     ["State", stateTraces(), { showticklabels: false, showgrid: false, range: [0, 1] }],
     ["Fit<br>%", [curve(samples.fit, "%"), ...(some(frames.otherFit) ? [otherFit] : [])], { range: [0, 104], dtick: 50 }],
-    some(samples.error) && ["Error<br>cm", [curve(samples.error, " cm", { connectgaps: true })]],
+    ["Error<br>cm", [errorCurve], Math.max(...samples.error) > 50 ? { ...log, dtick: 2 } : {}],
     ["Position σ<br>cm", [curve(samples.sigma, " cm")]],
     ["Heading σ<br>degrees", [curve(samples.sigmaYaw, "°")]],
     ["ESS", [curve(samples.ess, " particles")]],
     ["Update<br>ms", [curve(samples.update, " ms")], log],
-  ].filter(Boolean);
+  ].filter(([, curves]) => curves.some((trace) => some(trace.y)));
 
   const [STATE_ROW, ROW, GAP] = [22, 66, 16]; // pixels
   const total = STATE_ROW + (rows.length - 1) * (ROW + GAP);
@@ -194,8 +206,22 @@ function drawTimeline() {
 
 // ---- The slider ----
 
+let drawing = null;
+
+// Moves made while a frame is being drawn skip to the latest.
 function show(i) {
   byId("slider").value = i;
+  drawing ??= (async () => {
+    for (let drawn = null; drawn !== byId("slider").value;) {
+      drawn = byId("slider").value;
+      await drawFrame(Number(drawn));
+    }
+    drawing = null;
+  })();
+  return drawing;
+}
+
+function drawFrame(i) {
   const [time, pose, fit] = [frames.time[i], frames.pose[i], frames.fit[i]];
   byId("readout").textContent = [
     `${time.toFixed(1)} s`,
@@ -239,6 +265,8 @@ async function start() {
   byId("play").addEventListener("click", togglePlay);
   byId("whole").addEventListener("click", () => lookAt(mapBounds(shown.map), 0.5));
   buttons.forEach((button, index) => button.addEventListener("click", () => choose(index)));
+  chooseSmoothing();
+  byId("map").on("plotly_relayout", chooseSmoothing);
   byId("timeline").on("plotly_click", ({ points }) => show(frameAt(points[0].x)));
   byId("map").on("plotly_click", ({ points: [point] }) =>
     (point.data.meta === "findings" ? choose(point.text - 1) : show(frameAt(point.customdata[0]))));

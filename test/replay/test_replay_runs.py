@@ -255,7 +255,8 @@ def test_an_interruption_while_swapping_brings_the_earlier_results_back(clean, m
     [
         ("waterloo_tb4/point2", (-0.29, -1.51)),
         ("birmingham_p3dx_ros1/trace0.bag", (20.0, 3.1)),
-        ("birmingham_lgfloor_ros1/lgfloor2.bag", (14.8, 15.5)),
+        # Not the listed (14.8, 15.5), from which the last scan shows a corner across a doorway.
+        ("birmingham_lgfloor_ros1/lgfloor2.bag", (15.2, 15.8)),
         ("okazaki/target_before.bag", (3.5, 3.9)),
         ("okazaki/target_after.bag", (1.5, 9.8)),
         ("olin_tb4/macfirst_floor_take_2", (8.15, -14.71)),

@@ -71,12 +71,13 @@ def test_map_changes_are_found_where_the_map_was_altered():
         assert math.dist(change.centres.mean(axis=0), expected) < 0.7
 
 
-def test_jumps_pauses_and_drops_get_their_time_and_place():
+def test_jumps_pauses_poor_fits_and_drops_get_their_time_and_place():
     events = Events()
     for index in (*range(100), *range(150, 300)):  # 10 Hz and 1 m/s, with a pause
         time = index / 10
         pose = (time, 2.0 * (time >= 20), 0.0)
-        result = Result(0, 0, time, Estimate(State.TRACKING, pose), (time, 0.0, 0.0))
+        fit = 0.3 if index in (5, 6) or index > 270 else 0.9
+        result = Result(0, 0, time, Estimate(State.TRACKING, pose, fit=fit), (time, 0.0, 0.0))
         if index == 250:
             result = Result(0, 0, time, Estimate(State.WAITING), dropped="no odometry")
         events.add(time, 0, result)
@@ -87,5 +88,6 @@ def test_jumps_pauses_and_drops_get_their_time_and_place():
     ] == [
         ("No scan for 5.1 s", 9.9, 9.9),
         ("Jump of 2.00 m and 0°", 20.0, 20.0),
+        ("Poor fit for 2.8 s", 27.1, 27.0),
         ("1 scan dropped", 25.0, 24.9),
     ]
