@@ -1,9 +1,9 @@
 """Stands in for nav2_bringup's localization_launch.py: map server, localizer and their manager."""
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
+from launch_ros.actions import Node, PushRosNamespace
 from launch_ros.descriptions import ParameterFile
 
 from pf_localization.node.launching import PACKAGE, is_true, path_argument, rviz, share_path
@@ -80,6 +80,11 @@ def generate_launch_description() -> LaunchDescription:
                 description="The robot's Nav2 parameter file",
             ),
             OpaqueFunction(function=nodes),
-            *rviz(LaunchConfiguration("use_sim_time"), REMAPPINGS),
+            GroupAction(
+                [
+                    PushRosNamespace(LaunchConfiguration("namespace")),
+                    *rviz(LaunchConfiguration("use_sim_time"), REMAPPINGS),
+                ]
+            ),
         ]
     )

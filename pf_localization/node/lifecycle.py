@@ -1,5 +1,6 @@
 """The lifecycle node: its transitions, its live parameters, and the timer that does the work."""
 
+import gc
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -22,10 +23,10 @@ from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.node.endpoints import Endpoints
 from pf_localization.node.gates import Occasional
 from pf_localization.node.inbox import Inbox
-from pf_localization.node.ros_parameters import check_topics, declare_parameters
+from pf_localization.node.ros_parameters import check_topics, declare_parameters, our_values
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path
 from pf_localization.node.wiring import Wiring
-from pf_localization.parameters import SPECS, Parameters
+from pf_localization.parameters import Parameters
 
 if TYPE_CHECKING:
     from pf_localization.node.heartbeat import Heartbeat
@@ -108,6 +109,7 @@ class LocalizationNode(LifecycleNode):
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         self._release()
+        gc.collect()  # callbacks form cycles, which would hold on to a large map
         settings = self.settings
         if self._memory and settings.set_initial_pose and not settings.always_reset_initial_pose:
             # As AMCL does, or the next configure would put the robot back at its start.
@@ -170,7 +172,7 @@ class LocalizationNode(LifecycleNode):
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         """Take a set of changes whole, or refuse it whole."""
-        changes = {change.name: change.value for change in parameters if change.name in SPECS}
+        changes = our_values(parameters)
         try:
             settings = self.settings.updated(changes)
             check_topics(settings)

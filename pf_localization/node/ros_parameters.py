@@ -1,8 +1,11 @@
 """Declares the localizer's parameters to ROS, from their one definition."""
 
+from collections.abc import Iterable
+
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
 from pf_localization.errors import LocalizationError
@@ -12,15 +15,24 @@ from pf_localization.parameters import SPECS, Parameters, Spec, unknown_name_mes
 def declare_parameters(node: Node) -> Parameters:
     """Declare every parameter with the value given at start, and warn of names that are none."""
     # rclpy has no public view of what was given, and would pass over a misspelt name in silence.
-    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    given = node._parameter_overrides
     for name in given:
         if not (name in SPECS or node.has_parameter(name) or name.startswith("qos_overrides.")):
             node.get_logger().warning(unknown_name_message(name))
-    settings = Parameters().updated({name: given[name] for name in given if name in SPECS})
+    settings = Parameters().updated(our_values(given.values()))
     check_topics(settings)
     declarations = [(name, settings.get(name), _descriptor(spec)) for name, spec in SPECS.items()]
     node.declare_parameters("", declarations, ignore_override=True)
     return settings
+
+
+def our_values(parameters: Iterable[Parameter]) -> dict[str, object]:
+    """The values of those parameters that are the localizer's. A list of topics becomes text."""
+    return {
+        each.name: ",".join(each.value) if each.type_ is Parameter.Type.STRING_ARRAY else each.value
+        for each in parameters
+        if each.name in SPECS
+    }
 
 
 def scan_topics(settings: Parameters) -> list[str]:
