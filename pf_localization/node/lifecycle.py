@@ -45,8 +45,6 @@ class LocalizationNode(LifecycleNode):
     def __init__(self, name: str) -> None:
         self._occasional = Occasional()
         super().__init__(name)
-        self.settings = declare_parameters(self)
-        self.add_on_set_parameters_callback(self._on_parameters)
         self._inbox = Inbox(self)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._saver = PoseSaver(self.get_namespace(), self._worker, self.get_logger().warning)
@@ -55,6 +53,9 @@ class LocalizationNode(LifecycleNode):
         self._wiring: Wiring | None = None
         self._memory: Memory | None = None  # where the robot was at the last deactivation
         self._active = False
+        # After the above: if this raises, newer rclpy still calls destroy_node at shutdown.
+        self.settings = declare_parameters(self)
+        self.add_on_set_parameters_callback(self._on_parameters)
         # On the steady clock: a paused simulation must not stop the bond or the diagnostics.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(TICK, self._tick, MutuallyExclusiveCallbackGroup(), steady)
