@@ -32,6 +32,7 @@ def ros_process() -> Iterator[Callable[[Any], None]]:
     signal.signal(signal.SIGTERM, on_signal)
 
     import rclpy  # after the handlers, because a signal may come while it loads
+    from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
@@ -48,5 +49,7 @@ def ros_process() -> Iterator[Callable[[Any], None]]:
         raise LocalizationError(" ".join(str(error).split())) from error
     try:
         yield spin
+    except ParameterException as error:  # such as use_sim_time:=1
+        raise LocalizationError(str(error)) from error
     finally:
         rclpy.shutdown()

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidTopicNameException
+from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.validate_topic_name import validate_topic_name
+from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from pf_localization.errors import LocalizationError
 from pf_localization.parameters import SPECS, Parameters, Spec, unknown_name_message
@@ -50,8 +51,8 @@ def check_topics(settings: Parameters) -> None:
     """Refuse a topic name that ROS cannot subscribe to."""
     for topic in filter(None, input_topics(settings)):
         try:
-            validate_topic_name(topic)
-        except InvalidTopicNameException as error:
+            validate_full_topic_name(expand_topic_name(topic, "node", "/"))
+        except (InvalidTopicNameException, ValueError) as error:
             cause = str(error).splitlines()[0].rstrip(":")
             raise LocalizationError(f"cannot subscribe to {topic!r}. {cause}") from None
 

@@ -146,7 +146,8 @@ def test_parameters_change_live_and_keep_the_pose(rig, drive, tmp_path):
         refusal = set_parameter(rig, name, value)
         assert not refusal.successful
         assert name in refusal.reason
-    assert "no such" in set_parameter(rig, "scan_topic", "no such").reason
+    for topic in ("no such", "no//such", "{such}"):
+        assert topic in set_parameter(rig, "scan_topic", topic).reason
     assert "gone.yaml" in set_parameter(rig, "map_file", str(tmp_path / "gone.yaml")).reason
     request = GetParameters.Request(names=["max_particles", "alpha1"])
     kept = rig.call(GetParameters, "pf_localization/get_parameters", request).values
@@ -246,6 +247,7 @@ def test_a_bare_ros_on_simulated_time_with_a_point_cloud_and_odometry_as_a_topic
     ("arguments", "cause"),
     [
         (["-p", "max_beams:=0"], "max_beams"),
+        (["-p", "use_sim_time:=1"], "use_sim_time"),
         (["-p", "map_file:=/nowhere/office.yaml"], "/nowhere/office.yaml"),
         (["--params-file", "/nowhere/robot.yaml"], "/nowhere/robot.yaml"),
     ],
