@@ -1,14 +1,13 @@
 """Drives the robot on `cmd_vel`: straight on, and turning left wherever the way is blocked."""
 
 import math
-from contextlib import suppress
 
-import rclpy
 from geometry_msgs.msg import Twist
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
+
+from pf_localization.node.process import ros_process
 
 SPEED = 0.4  # m/s
 TURN_RATE = 0.5  # rad/s
@@ -40,8 +39,8 @@ def wander(node: Node) -> None:
 
 
 if __name__ == "__main__":
-    rclpy.init()
-    wanderer = Node("wander")
-    wander(wanderer)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(wanderer)
+    with ros_process() as spin:
+        wanderer = Node("wander")
+        wander(wanderer)
+        wanderer.create_timer(0.2, lambda: None)  # so that a signal is noticed without scans
+        spin(wanderer)

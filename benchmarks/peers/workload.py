@@ -155,7 +155,12 @@ class Workload:
             places = transform_points(into_grid, particles[:, :2])
             particles = np.column_stack([places, particles[:, 2] + into_grid[2]])
         sizes = (width, height, len(particles), len(self.updates))
-        parts = [sizes, (self.grid.resolution, self.scattered), self.mounting, particles.ravel()]
+        parts: list[Any] = [
+            sizes,
+            (self.grid.resolution, self.scattered),
+            self.mounting,
+            particles.ravel(),
+        ]
         for update in self.updates:
             start = compose(into_grid, update.start)
             parts += [start, update.step, (len(update.ranges),), update.angles, update.ranges]

@@ -84,7 +84,7 @@ class Sandbox:
 def sandbox(parameters: Mapping[str, Any]) -> Iterator[Sandbox]:
     """Start `pf_localization_node` with these parameters, and stop it afterwards.
 
-    It changes this process's ROS environment and handles its signals, so call it from a program's main.
+    It changes this process's ROS environment and handles its signals: call it from a main.
     """
     with ExitStack() as undo:
         # Only noted here: an exception in the middle of rclpy's C++ comes out as another.
