@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between, compose
 from pf_localization.inputs.odometry_track import OdometryTrack
-from pf_localization.localizer.localizer import Localizer, checked_pose
+from pf_localization.localizer.given_pose import GivenPose
+from pf_localization.localizer.health import Origin
+from pf_localization.localizer.localizer import Localizer
 
 LIFT_WINDOW = 5.0  # s; a pose this near to a change of map is meant for the new map
 REPEAT_WINDOW = 3.0  # s; the same pose again within this time is a program's retry
@@ -12,8 +14,7 @@ REPEAT_WINDOW = 3.0  # s; the same pose again within this time is a program's re
 
 @dataclass(frozen=True, eq=False)
 class _Given:
-    pose: Pose
-    covariance: FloatArray
+    given: GivenPose
     arrival: float
     time: float | None  # on the odometry's clock; None: at the next scan
 
@@ -37,10 +38,11 @@ class GivenPoses:
         time = track.times[-1] if track.times else None
         if stamp and time is not None and track.times[0] <= stamp <= time:
             time = stamp
-        given = _Given(*checked_pose(pose, covariance), arrival, time)
-        last, self._latest = self._latest, given
-        if not (last and last.pose == given.pose and abs(arrival - last.arrival) < REPEAT_WINDOW):
-            self._pending = given
+        new = _Given(GivenPose.checked(pose, covariance), arrival, time)
+        last, self._latest = self._latest, new
+        same = last and last.given.pose == new.given.pose
+        if not (last and same and abs(arrival - last.arrival) < REPEAT_WINDOW):
+            self._pending = new
 
     def clear(self) -> None:
         self._pending = self._latest = None
@@ -57,14 +59,14 @@ class GivenPoses:
         self, localizer: Localizer, track: OdometryTrack, odometry: Pose, map_changed_at: float
     ) -> None:
         """Hand over a waiting pose, carried to the scan that was taken at `odometry`."""
-        given, self._pending = self._pending, None
+        pending, self._pending = self._pending, None
         if not self._started:
-            self._started, self._first = True, given
-        if given:
-            pose = given.pose
-            if given.time is not None and track.times[0] <= given.time <= track.times[-1]:
-                pose = compose(pose, between(track.at(given.time), odometry))
-            with_map = abs(given.arrival - map_changed_at) <= LIFT_WINDOW
-            # The exact origin is what programs send when they know nothing.
-            doubtful = given.pose == (0.0, 0.0, 0.0)
-            localizer.set_pose(pose, given.covariance, trusted=with_map, doubtful=doubtful)
+            self._started, self._first = True, pending
+        if pending is None:
+            return
+        given, time = pending.given, pending.time
+        if time is not None and track.times[0] <= time <= track.times[-1]:
+            given = replace(given, pose=compose(given.pose, between(track.at(time), odometry)))
+        if abs(pending.arrival - map_changed_at) <= LIFT_WINDOW:
+            given = replace(given, origin=Origin.LIFT)
+        localizer.offer(given)

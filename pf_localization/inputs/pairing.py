@@ -78,7 +78,7 @@ class ScanQueue:
         lidar, times = scan.lidar, self._odometry.track.times
         if scan.dropped or lidar is None:
             return True
-        time = self._odometry_time(scan, lidar) if times and self._odometry.frames else None
+        time = self._time_of(scan, lidar, expired) if times and self._odometry.frames else None
         if time is not None:
             lookahead = LIVE_LOOKAHEAD if self._live else 1e-6
             if not expired and time + max(scan.duration, 0.0) > times[-1] + lookahead:
@@ -103,7 +103,7 @@ class ScanQueue:
         scan.time, scan.mounting = time, mounting or se3.IDENTITY
         return True
 
-    def _odometry_time(self, scan: HeldScan, lidar: Lidar) -> float | None:
+    def _time_of(self, scan: HeldScan, lidar: Lidar, expired: bool) -> float | None:
         """The scan's stamp on the odometry's clock; None until more odometry can tell."""
         stamp, newest = scan.stamp_ns / 1e9, self._odometry.track.times[-1]
         heard = self._odometry.heartbeat.last or 0.0
@@ -117,8 +117,8 @@ class ScanQueue:
         if lidar.stamps_agreed and in_order and abs(offset) < LATEST_DELIVERY and offset < 0:
             return stamp
         if not lidar.own_clock:
-            if heard < scan.arrival:
-                return None  # perhaps both clocks jumped, and the odometry has yet to show it
+            if not expired or heard < scan.arrival:
+                return None  # the odometry may be catching up, or about to show the same jump
             lidar.stamps_agreed, lidar.own_clock = False, True
             text = (
                 f"stamps of {lidar.frame!r} are {offset:+.1f} s from the odometry's: pairing by"

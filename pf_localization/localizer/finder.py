@@ -1,4 +1,4 @@
-"""Deciding where the robot is, from searches of the whole map and the scans that follow."""
+"""Searching the whole map, and keeping the places found up to date as more scans arrive."""
 
 import math
 from concurrent.futures import Executor, Future
@@ -6,39 +6,96 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pf_localization.geometry.se2 import Pose, between, compose, is_near
+from pf_localization.geometry.se2 import FloatArray, Pose, between, compose, is_near
 from pf_localization.localizer.background import start
 from pf_localization.localizer.places import (
+    COARSE_SPREAD,
     MAX_PLACES,
-    SAME_PLACE,
+    PLACE_SPREAD,
     Place,
     Surveyor,
     View,
     ranked,
 )
-from pf_localization.localizer.verdict import winner
+from pf_localization.localizer.verdict import NOWHERE, winner
 from pf_localization.models.prepared_map import PreparedMap
-from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
+from pf_localization.smc.particles import Particles
+from pf_localization.smc.sampling import importance_sample
 
 MAX_VIEWS = 12
 NEW_VIEW = (0.3, 0.4)  # m, rad; nearer than this to the last view, a scan adds no evidence
-PARKED_REFRESH = 1.0  # s after which a parked robot's view is replaced, as people move
+PARKED_REFRESH = 0.5  # s after which a parked robot's view is replaced, as people move
 MIN_BEAMS = 8
-# A robot that stays lost must not hog the CPU: after the first searches, each one is followed
-# by a rest of this many times its cost.
-EAGER_SEARCHES, REST = 4, 12.0
-NEWCOMERS = 20  # places from a later search that are traced back through the views
+# A robot that stays lost must not hog the CPU. Each search is followed by a rest that grows,
+# with every search, up to this many times its cost.
+MAX_REST = 15
+NEWCOMERS = 16  # places from a later search that are traced back through the views
+FRESH_START = 0.3  # of score by which a newcomer beats every known place, if the robot was carried
+HINT_REACH = 3.0  # m over which a hint still favours places a little
+DRAWS_PER_PLACE = 25
+NATS_PER_SCORE = 20.0
 
 
 @dataclass(frozen=True)
 class Hint:
-    """Where the robot probably is, and how much of a score that is worth."""
+    """Where the robot probably is, as odometry carries it on."""
 
     pose: Pose
     odometry: Pose
-    bonus: float
-    radius: float  # m
+    bonus: float  # of score for a place that is there
+    radius: float = 0.5  # m, growing by a tenth of the distance driven
+
+    def at(self, odometry: Pose) -> Pose:
+        return compose(self.pose, between(self.odometry, odometry))
+
+    def favour(self, places: list[Place], odometry: Pose) -> list[Place]:
+        """The full bonus for the one place that is meant, and a little for others nearby."""
+        expected = self.at(odometry)
+        radius = self.radius + 0.1 * math.dist(self.odometry[:2], odometry[:2])
+        favoured = []
+        for place in places:
+            nearness = math.exp(-math.dist(place.pose[:2], expected[:2]) / HINT_REACH)
+            favoured.append(replace(place, bonus=self.bonus / 4 * nearness))
+        if there := [place for place in favoured if is_near(place.pose, expected, radius, 0.5)]:
+            meant = max(there, key=lambda place: place.total)
+            favoured[favoured.index(meant)] = replace(meant, bonus=self.bonus)
+        return favoured
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The places that fit the recent views."""
+
+    views: list[View]
+    places: list[Place]  # best first
+    searched: bool  # whether the whole map was searched with the latest view
+
+    @property
+    def winner(self) -> Place | None:
+        # Only straight after a search is it known that no rival has been overlooked.
+        return winner(self.places) if self.searched else None
+
+    def carried(self, place: Place, odometry: Pose) -> Pose:
+        """A place's pose, carried on from the latest view."""
+        return compose(place.pose, between(self.views[-1].odometry, odometry))
+
+    def particles(self, odometry: Pose, rng: np.random.Generator) -> Particles:
+        """The belief: the places are the proposal q, and their scores give the weights.
+
+        Each place gets as many draws, so that a weak one is not lost before later scans decide.
+        """
+        centres = np.repeat([self.carried(p, odometry) for p in self.places], DRAWS_PER_PLACE, 0)
+        evidence = np.repeat([NATS_PER_SCORE * p.total for p in self.places], DRAWS_PER_PLACE)
+        sigmas = np.sqrt(PLACE_SPREAD.diagonal())
+
+        def draw(count: int) -> FloatArray:
+            return centres + sigmas * rng.standard_normal((count, 3))
+
+        def log_q(poses: FloatArray) -> FloatArray:
+            return -0.5 * (((poses - centres) / sigmas) ** 2).sum(axis=1)
+
+        return importance_sample(draw, lambda x: evidence + log_q(x), log_q, len(centres))
 
 
 class Finder:
@@ -48,74 +105,66 @@ class Finder:
         parameters: Parameters,
         rng: np.random.Generator,
         executor: Executor | None,
-        hint: Hint | None = None,
     ) -> None:
-        self.hint = hint
-        self.places: list[Place] = []  # best first, at the latest view
-        self.views: list[View] = []
         self._map, self._executor = prepared, executor
         self._surveyor = Surveyor(prepared, parameters, rng)
-        self._job: Future[tuple[list[View], list[Place], float]] | None = None
-        self._searches, self._rest_until = 0, -math.inf
+        self.restart()
 
-    def update(self, scan: Scan, odometry: Pose, time: float) -> Place | None:
-        """Take a scan. Returns the place that has won, if one just has."""
-        if self._job is None and len(scan) >= MIN_BEAMS:
-            self._consider(View(scan, odometry, time))
+    def restart(self, hint: Hint | None = None) -> None:
+        """Forget all places, and the result of any search that is under way."""
+        self.hint = hint
+        self.survey = Survey([], [], False)
+        self._job: Future[Survey] | None = None
+        self._searches, self._searched_at, self._rest = 0, 0.0, 0.0
+
+    def update(self, view: View) -> bool:
+        """Take a scan. Returns whether `survey` is new."""
+        if self._job is None and len(view.scan) >= MIN_BEAMS:
+            self._consider(view)
         if self._job is None or not self._job.done():
-            return None
+            return False
         job, self._job = self._job, None
-        self.views, self.places, cost = job.result()
-        if cost:
-            self._searches += 1
-            self._rest_until = time + (REST * cost if self._searches >= EAGER_SEARCHES else 0.0)
-        # Only straight after a search is it known that no rival has been overlooked.
-        won = winner(self.places)
-        if won and not cost:
-            self._rest_until = min(self._rest_until, time)
-        return won if cost else None
-
-    def pose_of(self, place: Place, odometry: Pose) -> Pose:
-        """A place's pose, carried on from the latest view."""
-        return compose(place.pose, between(self.views[-1].odometry, odometry))
+        self.survey = job.result()
+        if self.survey.searched:
+            self._rest = min(self._searches, MAX_REST) * self._map.search.nominal_seconds
+            self._searches, self._searched_at = self._searches + 1, view.time
+        return True
 
     def _consider(self, view: View) -> None:
-        rested = view.time >= self._rest_until or view.time < self.views[-1].time
-        parked = bool(self.views) and is_near(self.views[-1].odometry, view.odometry, *NEW_VIEW)
-        if parked and not (rested and abs(view.time - self.views[-1].time) >= PARKED_REFRESH):
+        survey, hint = self.survey, self.hint
+        rested = abs(view.time - self._searched_at) >= self._rest
+        last = survey.views[-1] if survey.views else None
+        parked = last is not None and is_near(last.odometry, view.odometry, *NEW_VIEW)
+        if last and parked and not (rested and abs(view.time - last.time) >= PARKED_REFRESH):
             return
-        self._job = start(self._executor, lambda: self._judge(view, parked, rested))
+        self._job = start(self._executor, lambda: self._extend(survey, view, parked, rested, hint))
 
-    def _judge(
-        self, view: View, replaces: bool, search: bool
-    ) -> tuple[list[View], list[Place], float]:
-        """The views and places with one more view, and the seconds that a search nominally took."""
+    def _extend(
+        self, survey: Survey, view: View, replacing: bool, search: bool, hint: Hint | None
+    ) -> Survey:
+        """The survey with one more view, or with its last one replaced."""
         surveyor = self._surveyor
-        kept = slice(0, -1) if replaces else slice(1 - MAX_VIEWS, None)
-        views = [*self.views[kept], view]
+        kept = slice(0, -1) if replacing else slice(1 - MAX_VIEWS, None)
+        views = [*survey.views[kept], view]
         places = []
-        for place in self.places:
-            step = surveyor.follow(place.pose, [self.views[-1], view])
-            places.append(Place(step.pose, (*place.fits[kept], *step.fits)))
-        if search:
-            found = surveyor.search(view.scan)[: NEWCOMERS if self.places else None]
-            if self.hint:
-                found.append(surveyor.snap(self._hinted(self.hint, view), view.scan.thinned(120)))
-            for place in found:
-                if not any(is_near(place.pose, known.pose, 0.1, 0.05) for known in places):
-                    past = surveyor.follow(place.pose, views[::-1])
-                    places.append(Place(place.pose, (*past.fits[::-1], *place.fits)))
-        if hint := self.hint:
-            hinted = self._hinted(hint, view)
-            places = [
-                replace(place, bonus=hint.bonus)
-                if is_near(place.pose, hinted, hint.radius, 2 * SAME_PLACE[1])
-                else place
-                for place in places
-            ]
-        cost = self._map.search.nominal_seconds if search else 0.0
-        return views, ranked(places, MAX_PLACES), cost
-
-    @staticmethod
-    def _hinted(hint: Hint, view: View) -> Pose:
-        return compose(hint.pose, between(hint.odometry, view.odometry))
+        for place in survey.places:
+            step = surveyor.follow(place.pose, [survey.views[-1], view])
+            places.append(Place(step.pose, place.scores[kept] + step.scores))
+        found = surveyor.search(view.scan) if search else []
+        if found and places:
+            known = max(place.scores[-1] for place in places)
+            # Views that no place explains, or that predate a move, would only mislead.
+            unexplained = max(place.total for place in places) < NOWHERE * len(views)
+            if unexplained or found[0].total > known + FRESH_START:
+                views, places = [view], []
+            else:
+                found = found[:NEWCOMERS]
+        if hint and search:
+            found.append(surveyor.best_near(hint.at(view.odometry), COARSE_SPREAD / 4, view.scan))
+        for place in found:
+            if not any(is_near(place.pose, other.pose, 0.1, 0.05) for other in places):
+                past = surveyor.follow(place.pose, views[::-1])
+                places.append(Place(place.pose, past.scores[::-1] + place.scores))
+        if hint:
+            places = hint.favour(places, view.odometry)
+        return Survey(views, ranked(places, MAX_PLACES), search)

@@ -4,15 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from pf_localization.geometry.se2 import FloatArray, Pose, is_near
+from pf_localization.geometry.se2 import FloatArray, Pose, between, compose, is_near
 from pf_localization.maps.grid import OCCUPIED_FROM
 from pf_localization.models.beam_model import BeamModel
+from pf_localization.models.fit import without_unmapped
+from pf_localization.models.likelihood_field import scan_gain
 from pf_localization.models.local_search import LocalSearch
 from pf_localization.models.modes import Mode, find_modes
 from pf_localization.models.motion import Motion, MotionModel
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.proposal import Peak, draw_near_peaks
 from pf_localization.models.scan import Scan
+from pf_localization.models.scan_matching import Match
 from pf_localization.parameters import Parameters
 from pf_localization.smc.particles import Particles
 from pf_localization.smc.resampling import RESAMPLERS, kld_sample_size
@@ -21,6 +24,7 @@ from pf_localization.smc.steps import sir_step
 
 PEAK_SOFTENING = 0.5  # a proposal must be wider than the likelihood that it stands in for
 MIN_MODE_WEIGHT = 0.01  # lighter modes get no match of their own
+TRUSTED_SUPPORT, DISTRUST, MIN_TRUST = 0.8, 3.0, 0.02
 PARALLEL_FROM = 500_000  # particle-beams; below this, threads cost more than they save
 
 
@@ -34,18 +38,22 @@ class ParticleFilter:
         self, prepared: PreparedMap, parameters: Parameters, rng: np.random.Generator
     ) -> None:
         self.resampled = False
+        self.trust = 1.0  # the last scan's share of its full gain
         self._rng = rng
         self._bins = self._updates_since_resampling = 0
         self.configure(prepared, parameters)
 
     def configure(self, prepared: PreparedMap, parameters: Parameters) -> None:
         """Change the map or the parameters, and keep the particles."""
-        self._grid, self._parameters = prepared.grid, parameters
+        self._grid, self._field, self._parameters = prepared.grid, prepared.field, parameters
         self.motion_model = MotionModel(parameters)
         self.local_search = LocalSearch(prepared, parameters, self._rng)
-        self._field = prepared.likelihood_field(parameters)
         by_rays = parameters.laser_model_type == "beam"
-        self._sensor = BeamModel(prepared.field, parameters) if by_rays else self._field
+        self._sensor = (
+            BeamModel(prepared.field, parameters)
+            if by_rays
+            else prepared.likelihood_field(parameters)
+        )
         self._workers = ThreadPoolExecutor(parameters.threads) if parameters.threads > 1 else None
 
     def start_at(self, pose: Pose, covariance: FloatArray) -> None:
@@ -69,15 +77,16 @@ class ParticleFilter:
         self.belief = belief
         self.modes, self._bins = find_modes(belief)
 
-    def update(self, step: Pose, seconds: float, scan: Scan, matched: bool = True) -> None:
-        """Move by the odometry's `step`, and weigh by the scan.
-
-        With `matched` off, the motion prior is the proposal whatever the parameters say.
-        """
+    def update(self, step: Pose, seconds: float, scan: Scan) -> None:
+        """Move by the odometry's `step`, and weigh by the scan."""
         p, rng = self._parameters, self._rng
         scan = scan.thinned(p.max_beams)
         motion = self.motion_model.predict(step, seconds)
-        matched = matched and p.proposal == "scan_matched" and len(scan) > 0
+        matched = p.proposal == "scan_matched" and len(scan) > 0
+        self.trust = 1.0
+        if matched:
+            scan = without_unmapped(self._field, compose(self.modes[0].pose, step), scan)
+            matched = len(scan) > 0
         peaks = self._find_peaks(motion, scan) if matched else []
         before = self.belief.states
 
@@ -96,7 +105,7 @@ class ParticleFilter:
         belief, self.resampled = sir_step(
             self.belief,
             propose,
-            lambda poses: self._log_likelihood(poses, scan),
+            lambda poses: self.trust * self._log_likelihood(poses, scan),
             rng,
             p.resample_threshold if due else 0.0,
             RESAMPLERS[p.resampler],
@@ -104,26 +113,34 @@ class ParticleFilter:
         )
         if self.resampled:
             self._updates_since_resampling = 0
+        last_pose = self.modes[0].pose
         self.start_from(belief)
         if peaks:
-            self.motion_model.learn(
-                belief.expectation(motion.responsibilities(before, belief.states))
-            )
+            shares = belief.expectation(motion.responsibilities(before, belief.states))
+            missed = between(step, between(last_pose, self.modes[0].pose))
+            self.motion_model.learn(shares, missed, seconds)
 
     def _find_peaks(self, motion: Motion, scan: Scan) -> list[Peak]:
         """Where the scan fits best, near where each mode is heading."""
-        found: list[tuple[Mode, Pose, FloatArray]] = []
+        found: list[tuple[Match, float]] = []
         for mode in self.modes:
             if mode.weight >= MIN_MODE_WEIGHT or mode is self.modes[0]:
                 for match in self.local_search.matches(mode.pose, mode.covariance, motion, scan):
-                    if not any(is_near(match.pose, pose, 0.03, 0.01) for _, pose, _ in found):
-                        found.append((mode, match.pose, PEAK_SOFTENING * match.information))
-        heights = [0.0]
-        if len(found) > 1:
-            heights = self._field.log_likelihood(np.array([f[1] for f in found]), scan).tolist()
+                    if not any(is_near(match.pose, known.pose, 0.03, 0.01) for known, _ in found):
+                        found.append((match, mode.pose[2]))
+        # Where even the best pose leaves much unexplained, the map is out of date or hidden, and
+        # what does match may do so by chance. Then the scan counts for less against odometry.
+        support = max(match.support for match, _ in found)
+        self.trust = min(max((support / TRUSTED_SUPPORT) ** DISTRUST, MIN_TRUST), 1.0)
+        gain = self.trust * scan_gain(len(scan))
         return [
-            Peak(pose, information, height, mode.pose[2])
-            for (mode, pose, information), height in zip(found, heights, strict=True)
+            Peak(
+                match.pose,
+                self.trust * PEAK_SOFTENING * match.information,
+                gain * match.support,
+                yaw,
+            )
+            for match, yaw in found
         ]
 
     def _log_likelihood(self, poses: FloatArray, scan: Scan) -> FloatArray:

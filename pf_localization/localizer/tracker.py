@@ -12,11 +12,13 @@ from pf_localization.models.local_search import propagated
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
+from pf_localization.smc.particles import Particles
 
 REFINE_BEAMS = 720
 REFINE_WIDTH = 0.05  # m
 REFINE_GAIN = 2.0
 PRIOR_SLACK = np.diag([0.02**2, 0.02**2, 0.01**2])  # the cloud is only as exact as the cells
+START_SHARE = 0.1  # of a scan's information
 STILL = 1e-3  # m and rad; the same view again is no new evidence
 STANDOFF_RATE = 0.01  # of the gap that one scan closes, once the first scans are in
 
@@ -45,12 +47,21 @@ class Tracker:
     def start_at(self, pose: Pose, covariance: FloatArray) -> None:
         """Start at the next scan."""
         self.filter.start_at(pose, covariance)
+        self.covariance = covariance
         self._restart()
+
+    def start_near(self, pose: Pose, covariance: FloatArray, scan: Scan) -> None:
+        """Start at this scan from a matched pose, as uncertain as the scan leaves it."""
+        search = self.filter.local_search
+        scan = scan.thinned(self._parameters.max_beams)
+        seen = search.matcher.match(scan, pose, pose, covariance, search.width).information
+        # Only part of it, as the first update uses the same scan.
+        left = np.linalg.inv(np.linalg.inv(covariance) + START_SHARE * seen)
+        self.start_at(pose, left)
+        self._drift = (float(left[0, 0]), float(left[0, 1]), float(left[1, 1]))
 
     def scatter(self, poses: FloatArray) -> None:
         """Start from any cloud, at the next scan."""
-        from pf_localization.smc.particles import Particles
-
         self.filter.start_from(Particles.uniform(poses))
         self._restart()
 
@@ -101,7 +112,7 @@ class Tracker:
             covariance + PRIOR_SLACK,
             width,
             self._standoff,
-            REFINE_GAIN,
+            REFINE_GAIN * self.filter.trust,
         )
         self.pose = match.pose
         if match.support > 0.4:
@@ -110,7 +121,11 @@ class Tracker:
             self._standoff += rate * (match.standoff - self._standoff)
             self._standoff = min(max(self._standoff, -self._resolution), 1.5 * self._resolution)
         # The scans show a move that odometry did not: let the particles follow.
-        self._forced = not is_near(match.pose, prior, width, 0.03)
+        self._forced = not is_near(match.pose, prior, width, 0.03) or (
+            not updated and match.support < self._support - 0.1
+        )
+        if updated:
+            self._support = match.support
         if updated:
             forward = self.filter.motion_model.variances(step, 0.0)[0]
             self._drift = _drifted(self._drift, match.information, forward, math.hypot(*step[:2]))
@@ -126,6 +141,7 @@ class Tracker:
         self._odometry: Pose | None = None  # at the last scan
         self._anchor: tuple[Pose, float] | None = None  # odometry and time of the last update
         self._forced = True
+        self._support = 0.0
         self._drift = (0.0, 0.0, 0.0)  # xx, xy, yy: position variance that no scan has removed
 
 

@@ -1,14 +1,10 @@
 """Finding where a scan fits after one uncertain step."""
 
-import math
-
 import numpy as np
-from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, Pose, compose, is_near
 from pf_localization.geometry.se2_kernels import cos_sin, rotate_symmetric
 from pf_localization.kernels import kernel
-from pf_localization.models.likelihood_field import hit_width
 from pf_localization.models.motion import MEAN, SHARE, SIGMA, SLIP_WIDTH, Motion
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
@@ -16,10 +12,10 @@ from pf_localization.models.scan_matching import Match, ScanMatcher
 from pf_localization.parameters import Parameters
 
 COARSE_BEAMS = 40
-COARSE_SHARES = (0.4, 0.45, 0.15)  # rare ways of moving get more tries than their probability
+COARSE_SHARES = (0.3, 0.4, 0.1, 0.2)  # rare ways of moving get more tries than their probability
 # Tries fill the motion's spread at this spacing, m and rad, within bounds.
 COARSE_SPACING = (0.1, 0.03)
-MIN_TRIES, MAX_TRIES = 64, 6000
+MIN_TRIES, MAX_TRIES = 200, 6000
 MATCH_WIDTH = 0.1  # m
 
 
@@ -60,7 +56,7 @@ class LocalSearch:
         )
         if is_near(best, first.pose, 0.6 * self.width, 0.02):
             return [first]
-        return [first, self.matcher.match(scan, best, best, spread, self.width)]
+        return [first, self.matcher.match(scan, best, predicted, spread, self.width)]
 
 
 @kernel

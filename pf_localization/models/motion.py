@@ -25,9 +25,15 @@ SIDE_SLIP = 0.5  # a differential robot's sideways variance, as a share of its f
 DRIFT_PER_SECOND = (0.02**2, 0.015**2)  # m², rad²: what odometry misses, such as late stamps
 MIN_SECONDS, MAX_SECONDS = 0.02, 1.0  # of that drift in one step
 
-# The ways in which a step comes about: as reported, with a slip or burst, and backwards.
-USUAL_SHARES = np.array([0.9, 0.098, 0.002])
+# The ways in which a step comes about: as reported, with a slip or burst, backwards, and with
+# the robot pushed or carried.
+USUAL_SHARES = np.array([0.9, 0.0975, 0.002, 0.0005])
 SLIP_WIDTH = 4.0
+# A robot that is pushed or carried keeps the speed that odometry has been missing, give or take:
+CARRY_SPEED = (0.4, 0.4)  # m/s, rad/s
+CARRY_SECONDS = 0.15  # of a step, at most
+STANDING = 0.03  # m/s; wheels slower than this may be off the ground
+LIFTED_SHARE = 0.05  # the least share of carrying then
 MEMORY = 0.7  # how much of a way's last posterior share carries over to the next step
 
 SHARE, MEAN, SIGMA = 0, 1, 4  # columns of a component
@@ -58,6 +64,7 @@ class MotionModel:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
         self._shares = USUAL_SHARES
+        self._carry = (0.0, 0.0)  # m/s in the base frame that odometry has been missing
 
     def variances(self, step: Pose, seconds: float) -> Pose:
         """Of a usual step: forward, sideways and turn."""
@@ -77,18 +84,32 @@ class MotionModel:
         """The true step's distribution, when odometry reports `step` over `seconds`."""
         x, y, yaw = step
         forward, side, turn = map(math.sqrt, self.variances(step, seconds))
-        usual, slipped, backwards = self._shares.tolist()
+        usual, slipped, backwards, carried = self._shares.tolist()
         wide = SLIP_WIDTH
+        lasting = min(seconds, CARRY_SECONDS)
+        push, spin = CARRY_SPEED[0] * lasting, CARRY_SPEED[1] * lasting
+        carried_x, carried_y = x + self._carry[0] * lasting, y + self._carry[1] * lasting
+        if math.hypot(x, y) < STANDING * seconds and carried < LIFTED_SHARE:
+            scale = (1 - LIFTED_SHARE) / (1 - carried)
+            usual, slipped, backwards = scale * usual, scale * slipped, scale * backwards
+            carried = LIFTED_SHARE
         rows = (
             (usual, x, y, yaw, forward, side, turn),
             (slipped, x, y, yaw, wide * forward, wide * side, min(wide * turn, math.pi / 2)),
             (backwards, -x, -y, yaw, forward, side, turn),
+            (carried, carried_x, carried_y, yaw, forward + push, side + push, turn + spin),
         )
         return Motion(np.array(rows))
 
-    def learn(self, posterior_shares: FloatArray) -> None:
-        """Slipping and reversing last a while, so expect more of what the last step showed."""
+    def learn(self, posterior_shares: FloatArray, missed: Pose, seconds: float) -> None:
+        """Slipping, reversing and being carried last a while: expect more of what a step showed.
+
+        Args:
+            missed: The estimated step less the reported one.
+        """
         self._shares = MEMORY * posterior_shares + (1 - MEMORY) * USUAL_SHARES
+        rate = 0.5 / max(seconds, 0.05)
+        self._carry = (self._carry[0] / 2 + rate * missed[0], self._carry[1] / 2 + rate * missed[1])
 
 
 @helper

@@ -12,7 +12,7 @@ from pf_localization.maps.distance_field import ByteTable, is_free
 
 # Patches are fitted when a beam first lands near them, and kept in a fixed cache: a map of any
 # size costs no time to prepare, and a long drive no memory.
-CACHE_SIZE = 1 << 15
+CACHE_SIZE = 1 << 16
 CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS = range(6)  # columns of the cache
 WINDOW = 3  # cells on each side that shape a patch
 WINDOW_SIGMA = 1.5  # cells
@@ -30,12 +30,23 @@ def patch_near(
 ) -> int:
     """The cache row of the patch nearest to a table cell, which must be within reach of a wall."""
     cell = row * squared.shape[1] + column
-    slot = ((cell * 2654435761) >> 13) & (CACHE_SIZE - 1)
+    slot = _slot(cell)
     if cache[slot, CELL] != cell:
         row, column = _nearest_wall(squared, row, column)
-        _fit_patch(squared, cells, row, column, cache[slot])
+        wall = row * squared.shape[1] + column
+        fitted = _slot(wall)
+        if cache[fitted, CELL] != wall:
+            _fit_patch(squared, cells, row, column, cache[fitted])
+            cache[fitted, CELL] = wall
+        for part in range(6):
+            cache[slot, part] = cache[fitted, part]
         cache[slot, CELL] = cell
     return slot
+
+
+@helper
+def _slot(cell: int) -> int:
+    return ((cell * 2654435761) >> 13) & (CACHE_SIZE - 1)
 
 
 @helper
