@@ -6,6 +6,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "pf_localization"
+# Resolved, because colcon's --symlink-install runs this file through a link.
+REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt")
 
 
 def shared_files(*folders: str) -> list[tuple[str, list[str]]]:
@@ -31,7 +33,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *shared_files("launch", "config", "gazebo"),
     ],
-    install_requires=Path("requirements.txt").read_text().splitlines(),
+    install_requires=REQUIREMENTS.read_text().splitlines(),
     extras_require={
         "test": ["pytest", "hypothesis", "playwright", "evo"],
         "lint": ["ruff", "mypy", "types-PyYAML", "import-linter"],
