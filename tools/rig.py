@@ -25,7 +25,7 @@ from tf2_msgs.msg import TFMessage
 from pf_localization.maps.map_file import save_map
 from pf_localization.node.endpoints import Endpoints, best_effort, latched, reliable
 from pf_localization.node.inbox import Inbox
-from pf_localization.node.isolation import isolate
+from pf_localization.node.isolation import isolate, spare_domain
 from pf_localization.simulator.drive import Drive, Event
 from pf_localization.simulator.messages import TYPESTORE, stamp_of
 
@@ -82,7 +82,7 @@ class Rig:
         self.alter: Callable[[str, Any], Any] = lambda topic, message: message  # None drops it
         self.scans_sent: dict[int, float] = {}  # when, by stamp
         self._environment = dict(os.environ)
-        isolate(os.environ, 30 + os.getpid() % 50)
+        isolate(os.environ, spare_domain(20 + os.getpid() % 30))
         self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("rig", namespace=namespace, context=self.context)

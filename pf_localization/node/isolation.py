@@ -1,5 +1,6 @@
 """Keeps simulations, bags and tests away from any real robot on the network."""
 
+import os
 from collections.abc import MutableMapping
 
 
@@ -19,3 +20,8 @@ def isolate(environment: MutableMapping[str, str], domain_id: int) -> dict[str, 
         variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     environment.update(variables)
     return variables
+
+
+def spare_domain(preferred: int) -> int:
+    """`preferred`, unless that is the user's own domain, where their robot is."""
+    return preferred + 10 if os.environ.get("ROS_DOMAIN_ID") == str(preferred) else preferred

@@ -18,7 +18,7 @@ from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from pf_localization.node.isolation import isolate
+from pf_localization.node.isolation import isolate, spare_domain
 from pf_localization.parameter_file import read_parameter_file
 
 Values = Mapping[str, Any]
@@ -56,8 +56,6 @@ def localizer_parameters(
 
 def isolation(domain_id: int) -> list[Action]:
     """Keep all that follows on this computer. Declares `isolate` and `domain_id`."""
-    if os.environ.get("ROS_DOMAIN_ID") == str(domain_id):
-        domain_id += 10  # the user's own domain is where their robot is
 
     def apply(context: LaunchContext) -> list[Action]:
         if not is_true(context, "isolate"):
@@ -73,7 +71,9 @@ def isolation(domain_id: int) -> list[Action]:
             description="Stay on this computer, in a ROS domain apart from any real robot",
         ),
         DeclareLaunchArgument(
-            "domain_id", default_value=str(domain_id), description="The ROS domain when isolated"
+            "domain_id",
+            default_value=str(spare_domain(domain_id)),
+            description="The ROS domain when isolated",
         ),
         OpaqueFunction(function=apply),
     ]

@@ -1,4 +1,4 @@
-from pf_localization.node.isolation import isolate
+from pf_localization.node.isolation import isolate, spare_domain
 
 
 def test_every_way_to_another_computer_is_closed():
@@ -11,6 +11,12 @@ def test_every_way_to_another_computer_is_closed():
     variables = isolate(environment, 87)
     assert environment == variables
     assert variables == {"ROS_DOMAIN_ID": "87", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+
+
+def test_the_users_own_domain_is_never_chosen(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "86")
+    assert spare_domain(86) != 86
+    assert spare_domain(85) == 85
 
 
 def test_humble_has_a_variable_of_its_own():
