@@ -32,7 +32,7 @@ def missing_input(
 
     odometry.find_frames()
     if odometry.frames is None or odometry.heartbeat.last is None:
-        link = f"{p.odom_frame_id or 'odom'!r} to {p.base_frame_id or 'the base'!r}"
+        link = f"{p.odom_frame_id or 'odom'} to {p.base_frame_id or 'base_link'}"
         reasons.append(
             f"no odometry on TF ({link}) or on {p.odom_topic!r}: check the base's driver,"
             " odom_frame_id and base_frame_id"

@@ -8,6 +8,8 @@ from pf_localization.geometry import se3
 from pf_localization.inputs.sweeps import CloudSweep, LaserSweep
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.maps.grid import FREE, OCCUPIED, OccupancyGrid
+from pf_localization.models.beam_model import BeamModel
+from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
 
 
@@ -24,10 +26,11 @@ def warm_up(parameters: Parameters | None = None) -> None:
     if parameters is None or parameters.cloud_topic:
         CloudSweep(np.ones((3, 2), np.float32), (0.0, 1.0), (0.0, 9.0)).to_scan(mounting, path)
 
-    small = {"min_particles": 50, "max_particles": 50, "resample_threshold": 1.0}
-    for model in [parameters.laser_model_type] if parameters else ["likelihood_field", "beam"]:
-        localizer = Localizer(room, Parameters().updated({**small, "laser_model_type": model}))
-        localizer.update(scan, (0.0, 0.0, 0.0), 0.0)  # a search
-        localizer.set_pose((0.0, 0.0, 0.0))
-        for step in (1, 2):
-            localizer.update(scan, (0.0, 0.0, 0.1 * step), 0.1 * step)
+    few = Parameters(min_particles=50, max_particles=50, resample_threshold=1.0, random_seed=0)
+    prepared = PreparedMap(room, few)
+    localizer = Localizer(prepared, few)
+    localizer.update(scan, (0.0, 0.0, 0.0), 0.0)  # a search
+    localizer.set_pose((0.01, 0.0, 0.0))
+    for step in (1, 2, 3):
+        localizer.update(scan, (0.0, 0.0, 0.1 * step), 0.1 * step)
+    BeamModel(prepared.field, few).log_likelihood(np.zeros((1, 3)), scan)

@@ -149,10 +149,10 @@ class Finder:
         places = []
         for place in survey.places:
             step = surveyor.follow(place.pose, [survey.views[-1], view])
-            places.append(Place(step.pose, place.scores[kept] + step.scores))
+            places.append(Place(step.pose, place.fits[kept] + step.fits))
         found = surveyor.search(view.scan) if search else []
         if found and places:
-            known = max(place.scores[-1] for place in places)
+            known = max(place.fits[-1].score for place in places)
             # Views that no place explains, or that predate a move, would only mislead.
             unexplained = max(place.total for place in places) < NOWHERE * len(views)
             if unexplained or found[0].total > known + FRESH_START:
@@ -164,7 +164,7 @@ class Finder:
         for place in found:
             if not any(is_near(place.pose, other.pose, 0.1, 0.05) for other in places):
                 past = surveyor.follow(place.pose, views[::-1])
-                places.append(Place(place.pose, past.scores[::-1] + place.scores))
+                places.append(Place(place.pose, past.fits[::-1] + place.fits))
         if hint:
             places = hint.favour(places, view.odometry)
         return Survey(views, ranked(places, MAX_PLACES), search)

@@ -171,7 +171,7 @@ class Localizer:
         if (won := survey.winner) and len(view.scan) >= MIN_BEAMS:
             step = between(survey.views[-1].odometry, view.odometry)
             place = self._surveyor.best_near(won.pose, PLACE_SPREAD, view.scan, step)
-            if place.total > won.scores[-1] - FADED:
+            if place.total > won.fits[-1].score - FADED:
                 self._follow(GivenPose(place.pose, COARSE_SPREAD, Origin.SEARCH), view, True)
 
     def _follow(self, start: GivenPose, view: View, confirmed: bool) -> None:

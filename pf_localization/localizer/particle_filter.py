@@ -8,7 +8,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose, between, compose, is_
 from pf_localization.maps.grid import OCCUPIED_FROM
 from pf_localization.models.beam_model import BeamModel
 from pf_localization.models.fit import without_unmapped
-from pf_localization.models.likelihood_field import scan_gain
+from pf_localization.models.likelihood_field import LikelihoodField, scan_gain
 from pf_localization.models.local_search import LocalSearch
 from pf_localization.models.modes import Mode, find_modes
 from pf_localization.models.motion import Motion, MotionModel
@@ -25,7 +25,11 @@ from pf_localization.smc.steps import sir_step
 PEAK_SOFTENING = 0.5  # a proposal must be wider than the likelihood that it stands in for
 MIN_MODE_WEIGHT = 0.01  # lighter modes get no match of their own
 TRUSTED_SUPPORT, DISTRUST, MIN_TRUST = 0.8, 3.0, 0.02
+WIDE_CLOUD = 0.1  # m
+REGAINING = 30.0  # times that the cloud's variance exceeds what the scan leaves
 PARALLEL_FROM = 500_000  # particle-beams; below this, threads cost more than they save
+
+Sensor = LikelihoodField | BeamModel
 
 
 class ParticleFilter:
@@ -48,12 +52,10 @@ class ParticleFilter:
         self._grid, self._field, self._parameters = prepared.grid, prepared.field, parameters
         self.motion_model = MotionModel(parameters)
         self.local_search = LocalSearch(prepared, parameters, self._rng)
-        by_rays = parameters.laser_model_type == "beam"
-        self._sensor = (
-            BeamModel(prepared.field, parameters)
-            if by_rays
-            else prepared.likelihood_field(parameters)
-        )
+        self._by_rays = BeamModel(prepared.field, parameters)
+        self._sensor: Sensor = self._by_rays
+        if parameters.laser_model_type != "beam":
+            self._sensor = prepared.likelihood_field(parameters)
         self._workers = ThreadPoolExecutor(parameters.threads) if parameters.threads > 1 else None
 
     def start_at(self, pose: Pose, covariance: FloatArray) -> None:
@@ -88,6 +90,7 @@ class ParticleFilter:
             scan = without_unmapped(self._field, compose(self.modes[0].pose, step), scan)
             matched = len(scan) > 0
         peaks = self._find_peaks(motion, scan) if matched else []
+        sensor = self._by_rays if peaks and self._is_regaining(peaks[0]) else self._sensor
         before = self.belief.states
 
         def propose(poses: FloatArray) -> tuple[FloatArray, FloatArray | float]:
@@ -105,7 +108,7 @@ class ParticleFilter:
         belief, self.resampled = sir_step(
             self.belief,
             propose,
-            lambda poses: self.trust * self._log_likelihood(poses, scan),
+            lambda poses: self.trust * self._log_likelihood(sensor, poses, scan),
             rng,
             p.resample_threshold if due else 0.0,
             RESAMPLERS[p.resampler],
@@ -143,9 +146,19 @@ class ParticleFilter:
             for match, yaw in found
         ]
 
-    def _log_likelihood(self, poses: FloatArray, scan: Scan) -> FloatArray:
+    def _is_regaining(self, peak: Peak) -> bool:
+        """Whether the scan pins a direction in which the cloud is wide, after a blind stretch.
+
+        The field cannot tell a thick wall's far face from its near one then, but rays can.
+        """
+        spread = self.modes[0].covariance
+        if spread[0, 0] + spread[1, 1] < WIDE_CLOUD**2:
+            return False
+        return bool(np.vdot(peak.information[:2, :2], spread[:2, :2]) > REGAINING)
+
+    def _log_likelihood(self, sensor: Sensor, poses: FloatArray, scan: Scan) -> FloatArray:
         if self._workers is None or len(poses) * len(scan) < PARALLEL_FROM:
-            return self._sensor.log_likelihood(poses, scan)
+            return sensor.log_likelihood(poses, scan)
         shares = np.array_split(poses, self._parameters.threads)
-        scores = self._workers.map(lambda share: self._sensor.log_likelihood(share, scan), shares)
+        scores = self._workers.map(lambda share: sensor.log_likelihood(share, scan), shares)
         return np.concatenate(list(scores))

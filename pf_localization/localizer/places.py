@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
-from pf_localization.models.fit import FIT_BEAMS, measure_fit
+from pf_localization.models.fit import FIT_BEAMS, Fit, measure_fit
 from pf_localization.models.local_search import LocalSearch
 from pf_localization.models.motion import MotionModel
 from pf_localization.models.prepared_map import PreparedMap
@@ -36,12 +36,12 @@ class View:
 @dataclass(frozen=True, eq=False)
 class Place:
     pose: Pose  # at the latest view
-    scores: tuple[float, ...]  # of each view's fit, oldest first
+    fits: tuple[Fit, ...]  # of each view, oldest first
     bonus: float = 0.0  # of score, for agreeing with what was known before
 
     @property
     def total(self) -> float:
-        return sum(self.scores) + self.bonus
+        return sum(fit.score for fit in self.fits) + self.bonus
 
 
 class Surveyor:
@@ -71,19 +71,19 @@ class Surveyor:
 
     def follow(self, pose: Pose, views: Sequence[View]) -> Place:
         """Carry a pose from the first view through the others, forward or back in time."""
-        scores: tuple[float, ...] = ()
+        fits: tuple[Fit, ...] = ()
         for last, view in pairwise(views):
             step = between(last.odometry, view.odometry)
             place = self.best_near(pose, PLACE_SPREAD, view.scan, step)
-            pose, scores = place.pose, scores + place.scores
-        return Place(pose, scores)
+            pose, fits = place.pose, fits + place.fits
+        return Place(pose, fits)
 
     def _snap(self, pose: Pose, scan: Scan) -> Place:
         match = self._local.matcher.match(scan, pose, pose, COARSE_SPREAD, 1.5 * self._local.width)
         return self._judged(match.pose, scan)
 
     def _judged(self, pose: Pose, scan: Scan) -> Place:
-        return Place(pose, (measure_fit(self._map.field, pose, scan).score,))
+        return Place(pose, (measure_fit(self._map.field, pose, scan),))
 
 
 def ranked(places: list[Place], count: int) -> list[Place]:
@@ -91,7 +91,7 @@ def ranked(places: list[Place], count: int) -> list[Place]:
     kept: list[Place] = []
     for place in sorted(places, key=lambda place: -place.total):
         behind = kept[0].total - place.total if kept else 0.0
-        if len(kept) == count or behind > HOPELESS * math.sqrt(len(place.scores)):
+        if len(kept) == count or behind > HOPELESS * math.sqrt(len(place.fits)):
             break
         if not any(is_near(place.pose, other.pose, *SAME_PLACE) for other in kept):
             kept.append(place)

@@ -8,6 +8,7 @@ from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, co
 from pf_localization.geometry.se2_kernels import principal_axes
 from pf_localization.kernels import kernel
 from pf_localization.localizer.particle_filter import ParticleFilter
+from pf_localization.models.calibration import OdometryCalibration
 from pf_localization.models.local_search import propagated
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
@@ -15,10 +16,11 @@ from pf_localization.parameters import Parameters
 from pf_localization.smc.particles import Particles
 
 REFINE_BEAMS = 720
-REFINE_WIDTH = 0.05  # m
-REFINE_GAIN = 2.0
+REFINE_WIDTH = 0.065  # m
+REFINE_GAIN = 1.5
 PRIOR_SLACK = np.diag([0.02**2, 0.02**2, 0.01**2])  # the cloud is only as exact as the cells
 START_SHARE = 0.1  # of a scan's information
+PINNED = 0.04  # m of drift within which the scan fixes the pose well enough to learn from
 STILL = 1e-3  # m and rad; the same view again is no new evidence
 STANDOFF_RATE = 0.01  # of the gap that one scan closes, once the first scans are in
 
@@ -38,6 +40,7 @@ class Tracker:
         self.resampled = False  # at the last scan
         self._parameters, self._resolution = parameters, prepared.field.resolution
         self._standoff, self._standoff_scans = 0.0, 0
+        self._calibration = OdometryCalibration()
         self._restart()
 
     def configure(self, prepared: PreparedMap, parameters: Parameters) -> None:
@@ -72,7 +75,7 @@ class Tracker:
         """The pose that odometry alone carries the last one to."""
         if self._odometry is None:
             return self.filter.modes[0].pose
-        return compose(self.pose, between(self._odometry, odometry))
+        return compose(self.pose, self._calibration.corrected(between(self._odometry, odometry)))
 
     def support(self, scan: Scan, odometry: Pose) -> float:
         """How well a scan can be made to fit near the predicted pose, from 0 to 1."""
@@ -84,7 +87,8 @@ class Tracker:
         p = self._parameters
         start = self.predict(odometry)
         anchor, anchor_time = self._anchor or (odometry, time)
-        step, seconds = between(anchor, odometry), abs(time - anchor_time)
+        step = self._calibration.corrected(between(anchor, odometry))
+        seconds = abs(time - anchor_time)
         self.resampled = False
         moved = not is_near(step, IDENTITY, max(p.update_min_d, STILL), max(p.update_min_a, STILL))
         updated = moved or self._forced
@@ -129,6 +133,10 @@ class Tracker:
         if updated:
             forward = self.filter.motion_model.variances(step, 0.0)[0]
             self._drift = _drifted(self._drift, match.information, forward, math.hypot(*step[:2]))
+            pinned = match.support > 0.4 and self._drift[0] + self._drift[2] < PINNED**2
+            if pinned and self._pinned_pose:
+                self._calibration.learn(step, between(self._pinned_pose, match.pose))
+            self._pinned_pose = match.pose if pinned else None
         floor = (FLOOR_CELLS * self._resolution) ** 2 + (FLOOR_SCATTER * match.scatter) ** 2
         xx, xy, yy = self._drift
         self.covariance = covariance + (
@@ -142,6 +150,7 @@ class Tracker:
         self._anchor: tuple[Pose, float] | None = None  # odometry and time of the last update
         self._forced = True
         self._support = 0.0
+        self._pinned_pose: Pose | None = None
         self._drift = (0.0, 0.0, 0.0)  # xx, xy, yy: position variance that no scan has removed
 
 

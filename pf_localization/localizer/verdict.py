@@ -1,48 +1,52 @@
-"""When one place is the only one that fits."""
+"""When one place is the only one that fits. Scores are those of `Fit`."""
 
 import math
+
+import numpy as np
 
 from pf_localization.geometry.se2 import is_near
 from pf_localization.localizer.places import Place
 
 NOISE = 0.02  # of score in one view: smaller differences must not add up to a false lead
-MIN_LEAD = 0.08
-# The more of the scans the best place leaves unexplained, the more a wrong one can win by chance.
-LEAD_PER_MISFIT = 0.6
-NOWHERE = 0.45  # the score of the rival that is always there: a place that is not on the map
+MIN_LEAD = 0.115
+# Two places are compared beam by beam, as in McNemar's test. Beams that neither explains, such as
+# those on people, say nothing. Beams that favour the rival show how much is chance.
+LEAD_PER_DISSENT = 2.9
 NEIGHBOUR = (0.8, 0.4)  # m, rad; such a rival is the same place, slid along a corridor
 NEIGHBOUR_LEAD = 1 / 3  # of the usual lead
 
+# One rival is always there: a place that is not on the map. The more of the scans the best place
+# leaves unexplained, the more it must beat this one by.
+NOWHERE = 0.45
+NOWHERE_LEAD, LEAD_PER_MISFIT = 0.08, 0.6
 
-def lead(first: Place, second: Place) -> float:
-    """How much better the first place fits, over all views."""
-    gaps = (a - b for a, b in zip(first.scores, second.scores, strict=True))
-    return sum(gap - max(-NOISE, min(NOISE, gap)) for gap in gaps) + first.bonus - second.bonus
 
-
-def needed_lead(place: Place) -> float:
-    views = len(place.scores)
-    misfit = 1 - sum(place.scores) / views
-    return (MIN_LEAD + LEAD_PER_MISFIT * misfit) * math.sqrt(views)
+def beats(best: Place, rival: Place) -> bool:
+    """Whether the scans, and any hint, clearly favour the first place."""
+    lead = dissent = 0.0
+    for ours, theirs in zip(best.fits, rival.fits, strict=True):
+        gap = ours.score - theirs.score
+        lead += gap - max(-NOISE, min(NOISE, gap))
+        dissent += float(np.maximum(theirs.beam_scores - ours.beam_scores, 0).mean())
+    views = len(best.fits)
+    needed = (MIN_LEAD + LEAD_PER_DISSENT * dissent / views) * views**0.25
+    if is_near(best.pose, rival.pose, *NEIGHBOUR):
+        needed *= NEIGHBOUR_LEAD
+    # A hint settles a tie, but never overrules the scans.
+    return lead + best.bonus - rival.bonus >= needed and lead > -MIN_LEAD
 
 
 def contenders(places: list[Place]) -> list[Place]:
-    """The first of the ranked places, and those that it does not clearly beat."""
-    best, needed = places[0], needed_lead(places[0])
-
-    def is_beaten(rival: Place) -> bool:
-        share = NEIGHBOUR_LEAD if is_near(best.pose, rival.pose, *NEIGHBOUR) else 1.0
-        # A bonus settles a tie, but never overrules the scans.
-        by_scans = lead(best, rival) - best.bonus + rival.bonus
-        return lead(best, rival) >= share * needed and by_scans > -MIN_LEAD
-
-    return [best, *(rival for rival in places[1:] if not is_beaten(rival))]
+    """The first of the ranked places, and those that it does not beat."""
+    return [places[0], *(rival for rival in places[1:] if not beats(places[0], rival))]
 
 
 def winner(places: list[Place]) -> Place | None:
-    """The first of the ranked places, if it clearly beats every other and still fits."""
-    if not places or len(contenders(places)) > 1:
+    """The first of the ranked places, if it beats every other and fits well enough itself."""
+    if not places or not all(beats(places[0], rival) for rival in places[1:]):
         return None
-    best = places[0]
-    fits = best.total - NOWHERE * len(best.scores) >= needed_lead(best)
-    return best if fits and best.scores[-1] >= NOWHERE else None
+    best, views = places[0], len(places[0].fits)
+    misfit = 1 - (best.total - best.bonus) / views
+    needed = (NOWHERE_LEAD + LEAD_PER_MISFIT * misfit) * math.sqrt(views)
+    fits = best.total - NOWHERE * views >= needed and best.fits[-1].score >= NOWHERE
+    return best if fits else None

@@ -39,6 +39,7 @@ class Fit(NamedTuple):
     matched: float  # end on a wall
     through: float  # end nowhere near a wall, having passed through one
     score: float  # for comparing places: 1 for a perfect fit, 0 for none, less with `through`
+    beam_scores: FloatArray  # whose mean that is
 
     @property
     def contradiction(self) -> float:
@@ -83,12 +84,12 @@ def _keep_mapped(
 @kernel
 def _classify(
     squared: ByteTable, placement: Placement, pose: Pose, beams: FloatArray
-) -> tuple[float, float, float]:
+) -> tuple[float, float, float, FloatArray]:
     rays, live = np.empty((6, len(beams)), np.float32), np.empty(len(beams), np.uint32)
     placed, scale = place(placement, pose), placement[3]
     exact, close = max(EXACT * scale, 1.0) ** 2, max(CLOSE * scale, 1.0) ** 2
     near = np.empty(len(beams), np.uint32)
-    score = 0.0
+    scores = np.empty(len(beams))
     for beam in range(len(beams)):
         length = aim(rays, beam, placed, beams[beam])
         x = rays[X, beam] + length * rays[DX, beam]
@@ -96,14 +97,15 @@ def _classify(
         miss = value_at(squared, x, y)
         room = min(max(MATCH_DISTANCE * scale, 1.5) + MATCH_ANGLE * length, REACH - 1.0)
         near[beam] = miss <= room * room
-        score += close / (close + max(miss - exact, 0.0))
+        scores[beam] = close / (close + max(miss - exact, 0.0))
         rays[LIMIT, beam] = length - max(THROUGH_DEPTH * scale, 3.0)
     march(squared, rays, live, len(beams))
-    matched = through = 0
+    matched, through, total = 0, 0, 0.0
     for beam in range(len(beams)):
         matched += near[beam] == 1
         if rays[LENGTH, beam] < rays[LIMIT, beam]:
             through += near[beam] == 0
-            score -= CROSSING_COST if near[beam] else THROUGH_COST
+            scores[beam] -= CROSSING_COST if near[beam] else THROUGH_COST
+        total += scores[beam]
     count = max(len(beams), 1)
-    return matched / count, through / count, score / count
+    return matched / count, through / count, total / count, scores

@@ -30,9 +30,7 @@ from pf_localization.models.scan import Scan
 
 MAX_STEPS = 12
 CONVERGED = 0.005  # of the width, in m and in rad
-# Rough walls and a grid's stair steps fake this share of a wall's information along the wall.
-FAKE_INFORMATION = 0.015
-PULL = 0.7
+LOOK_BACK = 0.85  # cells
 
 
 class Match(NamedTuple):
@@ -93,7 +91,6 @@ def _match(
         gradient, standoff, scatter, support = _linearise(
             squared, cells, cache, placement, beams, pose, settings, information
         )
-        gradient = _discount_weak_axis(information, gradient)
         away = times(pull, (pose[0] - prior[0], pose[1] - prior[1], wrap(pose[2] - prior[2])))
         for i in range(3):
             for j in range(3):
@@ -121,7 +118,7 @@ def _linearise(
     scale = placement[3]
     width, standoff = settings[0] * scale, settings[1] * scale  # the loop works in cells
     x, y, cos, sin = place(placement, pose)
-    xx = xy = xa = yy = ya = aa = gx = gy = ga = 0.0
+    xx = xy = xa = yy = ya = aa = gx = gy = ga = fake = 0.0
     total, summed, squares, support = 1e-9, 0.0, 0.0, 0.0
     for beam in range(len(beams)):
         arm_x = cos * beams[beam, 0] - sin * beams[beam, 1]
@@ -129,7 +126,7 @@ def _linearise(
         ray_x = arm_x - (cos * beams[beam, 2] - sin * beams[beam, 3])
         ray_y = arm_y - (sin * beams[beam, 2] + cos * beams[beam, 3])
         # Look a little before the end, so as to find the face of the wall that the lidar sees.
-        back = PULL / math.sqrt(ray_x * ray_x + ray_y * ray_y + 1e-9)
+        back = LOOK_BACK / math.sqrt(ray_x * ray_x + ray_y * ray_y + 1e-9)
         look_x, look_y = x + arm_x - back * ray_x, y + arm_y - back * ray_y
         if value_at(squared, look_x, look_y) == FAR:
             continue
@@ -160,6 +157,7 @@ def _linearise(
         ga += weight * turn_across * across + side * turn_along * along
         total += weight
         support += closeness
+        fake += weight * cache[slot, patches.TILT]
         summed += weight * across
         squares += weight * across * across
 
@@ -172,15 +170,16 @@ def _linearise(
     rotate_symmetric(information, placement[2])
     cos, sin = cos_sin(placement[2])
     gradient = ((cos * gx - sin * gy) * per_m, (sin * gx + cos * gy) * per_m, ga * per_rad)
+    gradient = _discount_weak_axis(information, gradient, fake * per_m * scale)
     seen, scatter = (standoff + summed / total) / scale, math.sqrt(squares / total) / scale
     return gradient, seen, scatter, support / max(len(beams), 1)
 
 
 @helper
-def _discount_weak_axis(information: FloatArray, gradient: Pose) -> Pose:
+def _discount_weak_axis(information: FloatArray, gradient: Pose, fake: float) -> Pose:
     """Take out what a corridor's walls only seem to say about the position along them."""
-    strong, weak, cos, sin = principal_axes(information[0, 0], information[0, 1], information[1, 1])
-    kept = max(1 - FAKE_INFORMATION * strong / (weak + 1e-12), 0.0)
+    _, weak, cos, sin = principal_axes(information[0, 0], information[0, 1], information[1, 1])
+    kept = max(1 - fake / (weak + 1e-12), 0.0)
     axis = math.atan2(sin, cos)
     rotate_symmetric(information, -axis)  # now y is the weak axis
     information[1, 1] *= kept

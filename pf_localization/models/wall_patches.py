@@ -13,15 +13,18 @@ from pf_localization.maps.distance_field import ByteTable, is_free
 # Patches are fitted when a beam first lands near them, and kept in a fixed cache: a map of any
 # size costs no time to prepare, and a long drive no memory.
 CACHE_SIZE = 1 << 16
-CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS = range(6)  # columns of the cache
+CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT = range(7)  # columns of the cache
 WINDOW = 3  # cells on each side that shape a patch
 WINDOW_SIGMA = 1.5  # cells
-BACK = 1.0
+STRAIGHT = 0.2  # a patch whose variance across is under this share of that along is a plain wall
+HIDDEN_WEIGHT = 0.35  # of wall cells behind the surface, where mappers smear a wall
+# A rough wall or a grid's stair steps tilt a patch at random. This bounds the variance, rad².
+MAX_TILT, TILT_PER_ROUGHNESS = 0.015, 0.3
 
 
 def empty_cache() -> FloatArray:
     """One thread's patches. Cell 0 lies in the border, so zeros mean empty."""
-    return np.zeros((CACHE_SIZE, 6))
+    return np.zeros((CACHE_SIZE, 7))
 
 
 @helper
@@ -38,7 +41,7 @@ def patch_near(
         if cache[fitted, CELL] != wall:
             _fit_patch(squared, cells, row, column, cache[fitted])
             cache[fitted, CELL] = wall
-        for part in range(6):
+        for part in range(7):
             cache[slot, part] = cache[fitted, part]
         cache[slot, CELL] = cell
     return slot
@@ -88,7 +91,7 @@ def _fit_patch(
             if x * face_x + y * face_y < 0 and dx * face_x + dy * face_y < 0:
                 continue
             weight = math.exp(-0.5 * (dx * dx + dy * dy) / WINDOW_SIGMA**2)
-            weight *= 1.0 if edges else BACK
+            weight *= 1.0 if edges else HIDDEN_WEIGHT
             total += weight
             sx, sy = sx + weight * dx, sy + weight * dy
             sxx, sxy, syy = sxx + weight * dx * dx, sxy + weight * dx * dy, syy + weight * dy * dy
@@ -100,4 +103,5 @@ def _fit_patch(
     patch[CENTRE_X], patch[CENTRE_Y] = column + 0.5 + x0, row + 0.5 + y0
     patch[NORMAL_X], patch[NORMAL_Y] = -sin, cos
     # A post pins a beam's end in both directions, a wall only across itself.
-    patch[ROUNDNESS] = (across / along) ** 3.0
+    patch[ROUNDNESS] = (max(across / along - STRAIGHT, 0.0) / (1 - STRAIGHT)) ** 2
+    patch[TILT] = min(TILT_PER_ROUGHNESS * max(across - spread, 0.0) / along, MAX_TILT)
