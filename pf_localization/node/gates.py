@@ -4,6 +4,7 @@ rclpy builds that set anew, in Python, each time it wakes. With every topic and 
 waking costs several times as much as localizing.
 """
 
+import time
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
@@ -27,19 +28,24 @@ class Gate(CallbackGroup):
 class Occasional(Gate):
     """Opens briefly every so often, and stays open while requests keep coming."""
 
-    PERIOD = 20  # ticks; the longest that a first request waits
+    CLOSED_FOR = 0.35  # s that a first request may wait
+    AFTER_REQUEST = 1.0  # s
     # Two, because an overdue timer runs between the wait and the services that it found ready.
-    BRIEFLY = 2
-    AFTER_REQUEST = 50
+    TICKS_OPEN = 2
 
-    _ticks = _open_until = 0
+    _ticks_left = 0
+    _opens_at = _busy_until = 0.0
 
-    def tick(self) -> None:
-        self._ticks += 1
-        self.is_open = self._ticks % self.PERIOD < self.BRIEFLY or self._ticks < self._open_until
+    def tick(self, now: float) -> None:
+        if now >= self._opens_at:
+            self._ticks_left = self.TICKS_OPEN
+        self.is_open = self._ticks_left > 0 or now < self._busy_until
+        if self._ticks_left:
+            self._ticks_left -= 1
+            self._opens_at = now + self.CLOSED_FOR
 
     def ending_execution(self, entity: Any) -> None:
-        self._open_until = self._ticks + self.AFTER_REQUEST
+        self._busy_until = time.monotonic() + self.AFTER_REQUEST
 
 
 UNWATCHED = Gate()  # never opens: for what the inbox drains, and for events that nobody needs

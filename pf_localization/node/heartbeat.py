@@ -8,6 +8,7 @@ from rclpy.serialization import deserialize_message
 
 from pf_localization.node.endpoints import Endpoints, reliable
 from pf_localization.node.messages import to_time
+from pf_localization.node.pacer import TICK
 
 CONNECT_TIMEOUT = 10.0  # s of beating with no manager, after which we stop
 HEARTBEAT_TIMEOUT = 4.0  # s; only announced. A silent manager is no reason to stop localizing.
@@ -44,7 +45,7 @@ class Heartbeat:
             return
         if now >= self._give_up_at:
             self.stop(now)
-        elif now >= self._next_beat:
+        elif now >= self._next_beat - TICK:  # better early than a tick late
             self._next_beat = max(self._next_beat + self._status.heartbeat_period, now)
             self._send(self._status, True, now)
 

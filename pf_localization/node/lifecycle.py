@@ -23,6 +23,7 @@ from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.node.endpoints import Endpoints
 from pf_localization.node.gates import Occasional
 from pf_localization.node.inbox import Inbox
+from pf_localization.node.pacer import TICK
 from pf_localization.node.ros_parameters import check_topics, declare_parameters, our_values
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path
 from pf_localization.node.wiring import Wiring
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-TICK = 0.02  # s; the longest that a message waits in its queue
 MAP_NAMES = {"map_file", "map_topic", "global_frame_id"}  # the served map depends on these
 KERNEL_NAMES = {"laser_model_type", "cloud_topic", "proposal"}  # these may need other kernels
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -58,7 +58,7 @@ class LocalizationNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._on_parameters)
         # On the steady clock: a paused simulation must not stop the bond or the diagnostics.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(TICK, self._tick, MutuallyExclusiveCallbackGroup(), steady)
+        self._timer = self.create_timer(TICK, self._tick, MutuallyExclusiveCallbackGroup(), steady)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(self._change_state, service.callback)
@@ -128,14 +128,17 @@ class LocalizationNode(LifecycleNode):
         super().destroy_node()
 
     def _tick(self) -> None:
-        self._occasional.tick()
         now = self._inbox.drain()
+        self._occasional.tick(now)
         if self._heartbeat:
             self._heartbeat.tick(now)
         if self._wiring:
             self._wiring.tick(now)
             if self._active:
                 self._saver.tick(self._wiring.pipeline.memory, self.settings, now)
+        delay = self._wiring.pacer.delay(time.monotonic()) if self._wiring else TICK
+        self._timer.timer_period_ns = round(delay * 1e9)
+        self._timer.reset()
 
     def _stop(self) -> None:
         """Stop publishing, break the bond, and save the pose."""

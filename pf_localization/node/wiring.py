@@ -23,6 +23,7 @@ from pf_localization.node.health import Health, log
 from pf_localization.node.inbox import Inbox
 from pf_localization.node.messages import to_header, to_map
 from pf_localization.node.outputs import Outputs
+from pf_localization.node.pacer import Pacer
 from pf_localization.node.ros_parameters import input_topics, scan_topics
 from pf_localization.parameters import Parameters
 
@@ -36,6 +37,7 @@ class Wiring:
     def __init__(self, node: Node, inbox: Inbox, worker: Executor, settings: Parameters) -> None:
         self.settings = settings
         self.pipeline = Pipeline(settings, live=True, executor=worker, notify=self._log)
+        self.pacer = Pacer()
         self._node = node
         self._active_since: float | None = None
         self._scans_without_tf = 0
@@ -79,6 +81,7 @@ class Wiring:
     def tick(self, now: float) -> None:
         """Run the updates that are due, and publish."""
         results = self.pipeline.process(now)
+        self.pacer.scans_answered(len(results))
         if self._active_since is None:
             self._health.publish(INACTIVE, now)
             return
@@ -147,6 +150,7 @@ class Wiring:
 
     def _on_scan(self, topic: str, message: LaserScan | PointCloud2, arrival: float) -> None:
         if self._active_since is not None and arrival >= self._active_since:
+            self.pacer.scan_arrived(arrival)
             is_cloud = isinstance(message, PointCloud2)
             (self.pipeline.on_cloud if is_cloud else self.pipeline.on_scan)(message, arrival, topic)
 
