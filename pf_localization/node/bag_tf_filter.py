@@ -24,7 +24,7 @@ class BagTfFilter(Node):
         endpoints = Endpoints(self, inbox)
         for topic, qos in (("/tf", reliable(100)), ("/tf_static", latched(100))):
             relay = partial(self._relay, endpoints.publisher(TFMessage, topic, qos))
-            endpoints.subscribe(TFMessage, f"/recorded{topic}", qos, relay, warn_of_qos=True)
+            endpoints.subscribe(TFMessage, f"/recorded{topic}", qos, relay)
         self.create_timer(TICK, inbox.drain, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def _relay(self, publisher: Any, message: TFMessage, _: float) -> None:

@@ -54,7 +54,7 @@ class Endpoints:
         Args:
             wanted: While it says no, the messages are left to the middleware.
             raw: Hand over the bytes, undecoded.
-            warn_of_qos: Let rclpy log incompatible publishers, which costs a little CPU.
+            warn_of_qos: Let rclpy log incompatible publishers, at a cost for each message.
         """
         subscription = self.node.create_subscription(
             message_type,

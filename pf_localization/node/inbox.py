@@ -54,7 +54,9 @@ class Inbox:
         """Under use_sim_time rclpy subscribes to /clock itself, and simulators send it at 1 kHz."""
         for subscription in self._node.subscriptions:
             if subscription.msg_type is Clock:
-                subscription.callback_group = UNWATCHED
+                # With Fast DDS, even a watched QoS event wakes the executor for each message.
+                for entity in (subscription, *subscription.event_handlers):
+                    entity.callback_group = UNWATCHED
                 for message, _ in _take_all(subscription):
                     subscription.callback(message)
 
