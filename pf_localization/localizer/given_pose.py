@@ -15,7 +15,6 @@ DEFAULT_SIGMAS = np.array([0.25, 0.25, 0.15])  # m, m, rad: where none or zero i
 MAX_SIGMAS = np.array([100.0, 100.0, math.pi])
 SAME_VIEW = 0.97  # of the ends, each within the following distance of one in the other scan
 SAME_END = (0.06, 0.015)  # m, and per m of range
-VIEW_BEAMS = 720
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +44,5 @@ class GivenPose:
 
 def same_view(first: FloatArray, second: FloatArray) -> bool:
     """Whether two scans' ends show the same surroundings from the same spot, mapped or not."""
-    a, b = (Scan.from_points(ends).thinned(VIEW_BEAMS).points @ (1, 1j) for ends in (first, second))
-    if not len(a) or not len(b):
-        return False
-    gaps = np.abs(a[:, None] - b)
-    return all(
-        np.mean(gaps.min(axis=axis) < SAME_END[0] + SAME_END[1] * np.abs(ends)) >= SAME_VIEW
-        for axis, ends in ((1, a), (0, b))
-    )
+    a, b = Scan.from_points(first), Scan.from_points(second)
+    return min(a.overlap(b, *SAME_END), b.overlap(a, *SAME_END)) >= SAME_VIEW

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from pf_localization.errors import LocalizationError
-from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
+from pf_localization.geometry.se2 import FloatArray, Pose, between
 from pf_localization.limits import MAX_COORDINATE
+from pf_localization.localizer.check import Check
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.finder import MIN_BEAMS, Finder, Hint
 from pf_localization.localizer.given_pose import GivenPose, same_view
@@ -26,6 +27,7 @@ from pf_localization.parameters import Parameters
 FLAWLESS = 0.95  # a given pose that fits this well needs no search to confirm it
 GIVEN_MARGIN = 0.1  # a given pose may fit this much worse than the track that it replaces
 HINT_BONUS = 0.25  # for where odometry says that a lost robot is
+SLIPPED = 0.08  # by this much a nearby pose must fit better for the track to move there
 FADED = 0.2  # a winner that fits the present scan this much worse than its last has moved on
 CONVERGED_FIT, CONVERGED_WEIGHT = 0.8, 0.99  # for a textbook filter that started from everywhere
 
@@ -50,7 +52,7 @@ class Localizer:
         self._take_map(grid if isinstance(grid, PreparedMap) else PreparedMap(grid, p))
         self._tracker = Tracker(self._map, p, self._rng)
         self._health: Health | None = None  # while the tracker holds a pose, confirmed or not
-        self._checked: tuple[Pose, float] | None = None  # pose and score, while a search checks it
+        self._check: Check | None = None  # while a search looks for a better pose
         self._given: GivenPose | None = None
         self._recalled: Memory | None = None
         self._view: View | None = None  # the last
@@ -88,7 +90,7 @@ class Localizer:
         self._take_map(prepared)
         self._tracker.configure(prepared, self._parameters)
         if self._parameters.global_search:
-            self.state, self._checked = State.SEARCHING, None
+            self.state, self._check = State.SEARCHING, None
             self._health = self._health and Health(Origin.GIVEN)
 
     def memory(self) -> Memory | None:
@@ -177,7 +179,7 @@ class Localizer:
     def _follow(self, start: GivenPose, view: View, confirmed: bool) -> None:
         """Track from a pose. Until it is confirmed, the state stays `searching`."""
         self._tracker.start_near(start.pose, start.covariance, view.scan)
-        self._health, self._checked = Health(start.origin), None
+        self._health, self._check = Health(start.origin), None
         self.state = State.TRACKING if confirmed else State.SEARCHING
 
     # Keeping it
@@ -190,26 +192,39 @@ class Localizer:
         if len(view.scan) < MIN_BEAMS:
             return None
         fit = measure_fit(self._map.field, tracker.pose, view.scan)
-        health.update(
-            fit, math.dist(last.odometry[:2], view.odometry[:2]), abs(view.time - last.time)
-        )
+        health.update(fit, view, last)
+        if health.slipping:
+            nearby = self._surveyor.best_near(tracker.pose, COARSE_SPREAD, view.scan)
+            if nearby.total > fit.score + SLIPPED:
+                self._correct(nearby.pose, view)
         if health.contradicted or (not confirmed and health.rejects(fit)):
             self._restart_search()
             self._give_up(before, view)
-        elif self._checked or health.suspect or not confirmed:
-            if not self._checked:
-                self._checked = (tracker.pose, fit.score)
+        elif self._check or health.suspect or not confirmed:
+            if not self._check:
+                self._check = Check.of(self._map.field, tracker.pose, view.scan, health, confirmed)
                 self._restart_search()
             if self._finder.update(view):
-                (pose, own), self._checked = self._checked, None
-                rivals = [
-                    p for p in self._finder.survey.places if not is_near(p.pose, pose, 0.2, 0.1)
-                ]
-                if health.is_outmatched(own, rivals[0].total if rivals else -1.0, confirmed):
-                    self._give_up(before, view)
-                else:
-                    self.state = State.TRACKING
+                check, self._check = self._check, None
+                self._conclude(check, health, before, view)
         return fit
+
+    def _conclude(self, check: Check, health: Health, last_good: Hint, view: View) -> None:
+        survey = self._finder.survey
+        rivals = check.rivals(survey.places)
+        if not check.is_outmatched(rivals, health):
+            health.survived_check(check.is_unrivalled(rivals))
+            self.state = State.TRACKING
+        elif check.has_slipped(rivals):
+            health.survived_check(unrivalled=True)
+            self._correct(survey.carried(rivals[0], view.odometry), view)
+        else:
+            self._give_up(last_good, view)
+
+    def _correct(self, pose: Pose, view: View) -> None:
+        """Catch up with a robot that has moved a little without its wheels."""
+        self._tracker.start_near(pose, COARSE_SPREAD, view.scan)
+        self._tracker.update(view.scan, view.odometry, view.time)
 
     def _give_up(self, last_good: Hint, view: View) -> None:
         if self.state is State.TRACKING:

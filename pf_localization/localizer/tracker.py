@@ -93,7 +93,7 @@ class Tracker:
         moved = not is_near(step, IDENTITY, max(p.update_min_d, STILL), max(p.update_min_a, STILL))
         updated = moved or self._forced
         if updated:
-            self.filter.update(step, seconds, scan)
+            self.filter.update(step, seconds, scan.thinned(p.max_beams, self._standoff))
             self.resampled, self._forced = self.filter.resampled, False
             self._anchor = (odometry, time)
         mode = self.filter.modes[0]

@@ -33,7 +33,7 @@ SLIP_WIDTH = 4.0
 CARRY_SPEED = (0.4, 0.4)  # m/s, rad/s
 CARRY_SECONDS = 0.15  # of a step, at most
 STANDING = 0.03  # m/s; wheels slower than this may be off the ground
-LIFTED_SHARE = 0.05  # the least share of carrying then
+LIFTED_SHARE, LIFTED_SPEED = 0.1, 1.2  # then: the least share of carrying, and its m/s
 MEMORY = 0.7  # how much of a way's last posterior share carries over to the next step
 
 SHARE, MEAN, SIGMA = 0, 1, 4  # columns of a component
@@ -89,10 +89,11 @@ class MotionModel:
         lasting = min(seconds, CARRY_SECONDS)
         push, spin = CARRY_SPEED[0] * lasting, CARRY_SPEED[1] * lasting
         carried_x, carried_y = x + self._carry[0] * lasting, y + self._carry[1] * lasting
-        if math.hypot(x, y) < STANDING * seconds and carried < LIFTED_SHARE:
-            scale = (1 - LIFTED_SHARE) / (1 - carried)
+        if math.hypot(x, y) < STANDING * seconds:
+            push = LIFTED_SPEED * lasting
+            scale = min((1 - LIFTED_SHARE) / (1 - carried), 1.0)
             usual, slipped, backwards = scale * usual, scale * slipped, scale * backwards
-            carried = LIFTED_SHARE
+            carried = max(carried, LIFTED_SHARE)
         rows = (
             (usual, x, y, yaw, forward, side, turn),
             (slipped, x, y, yaw, wide * forward, wide * side, min(wide * turn, math.pi / 2)),

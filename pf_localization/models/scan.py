@@ -13,6 +13,7 @@ MAX_RANGE = 1000.0  # m
 # Beams are dense near the lidar, where people and clutter are. Up to this range a beam counts
 # for the length of wall that it covers, so that a leg at arm's length cannot outvote a room.
 FULL_WEIGHT_RANGE = 2.0  # m
+OVERLAP_BEAMS = 720
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,19 @@ class Scan:
     def points(self) -> FloatArray:
         return self.beams[:, :2]
 
-    def thinned(self, count: int) -> "Scan":
-        """At most `count` beams, evenly spread over what they see."""
-        return Scan(_thin(self.beams, count)) if len(self.beams) > count else self
+    def thinned(self, count: int, extra: float = 0.0) -> "Scan":
+        """At most `count` beams, evenly spread over what they see, each `extra` m longer."""
+        if len(self.beams) <= count and not extra:
+            return self
+        return Scan(_thin(self.beams, count, extra))
+
+    def overlap(self, other: "Scan", distance: float, per_metre: float) -> float:
+        """The share of the ends within `distance` m, plus `per_metre` of their range, of another's."""
+        if not len(self) or not len(other):
+            return 0.0
+        ours, theirs = (scan.thinned(OVERLAP_BEAMS).points @ (1, 1j) for scan in (self, other))
+        gaps = np.abs(ours[:, None] - theirs).min(axis=1)
+        return float(np.mean(gaps < distance + per_metre * np.abs(ours)))
 
     def moved(self, pose: Pose) -> "Scan":
         """The same beams in the frame in which this scan's base is at `pose`."""
@@ -52,19 +63,24 @@ class Scan:
 
 
 @kernel
-def _thin(beams: FloatArray, count: int) -> FloatArray:
-    weights = np.empty(len(beams))
+def _thin(beams: FloatArray, count: int, extra: float) -> FloatArray:
+    lengths = np.empty(len(beams))
     total = 0.0
     for beam in range(len(beams)):
         dx, dy = beams[beam, 0] - beams[beam, 2], beams[beam, 1] - beams[beam, 3]
-        weights[beam] = min(math.sqrt(dx * dx + dy * dy) + 1e-6, FULL_WEIGHT_RANGE)
-        total += weights[beam]
-    chosen = np.empty((count, 4))
-    source, reached = 0, weights[0]
-    for slot in range(count):
-        while reached < (slot + 0.5) / count * total and source < len(beams) - 1:
-            source += 1
-            reached += weights[source]
-        for part in range(4):
-            chosen[slot, part] = beams[source, part]
+        lengths[beam] = math.sqrt(dx * dx + dy * dy) + 1e-6
+        total += min(lengths[beam], FULL_WEIGHT_RANGE)
+    chosen = np.empty((min(count, len(beams)), 4))
+    source, reached = -1, 0.0
+    for slot in range(len(chosen)):
+        if len(beams) <= count:
+            source = slot
+        else:
+            while reached < (slot + 0.5) / count * total and source < len(beams) - 1:
+                source += 1
+                reached += min(lengths[source], FULL_WEIGHT_RANGE)
+        for axis in range(2):
+            start, end = beams[source, axis + 2], beams[source, axis]
+            chosen[slot, axis] = end + (end - start) * extra / lengths[source]
+            chosen[slot, axis + 2] = start
     return chosen

@@ -15,11 +15,11 @@ from pf_localization.maps.distance_field import ByteTable, is_free
 CACHE_SIZE = 1 << 16
 CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT = range(7)  # columns of the cache
 WINDOW = 3  # cells on each side that shape a patch
-WINDOW_SIGMA = 1.5  # cells
+WINDOW_SIGMA = 1.6  # cells
 STRAIGHT = 0.2  # a patch whose variance across is under this share of that along is a plain wall
 HIDDEN_WEIGHT = 0.35  # of wall cells behind the surface, where mappers smear a wall
 # A rough wall or a grid's stair steps tilt a patch at random. This bounds the variance, rad².
-MAX_TILT, TILT_PER_ROUGHNESS = 0.015, 0.3
+MAX_TILT, TILT_PER_ROUGHNESS = 0.01, 0.2
 
 
 def empty_cache() -> FloatArray:
