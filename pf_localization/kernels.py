@@ -25,5 +25,10 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """A function for kernels alone. It compiles faster, but Python must never call it."""
-    return cast(F, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A function for kernels alone: Python must never call it, and it cannot allocate.
+
+    So it compiles faster, and counts no references, which would cost more than its arithmetic.
+    """
+    return cast(
+        F, njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    )

@@ -8,6 +8,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.kernels import helper
 
 TAU = 2 * math.pi
+Matrix = tuple[Pose, Pose, Pose]
 
 
 @helper
@@ -29,31 +30,64 @@ def cos_sin(angle: float) -> tuple[float, float]:
 
 
 @helper
-def move(poses: FloatArray, row: int, step: Pose, moved: FloatArray) -> None:
-    """moved[row] = poses[row] ⊕ step."""
-    cos, sin = cos_sin(poses[row, 2])
-    moved[row, 0] = poses[row, 0] + cos * step[0] - sin * step[1]
-    moved[row, 1] = poses[row, 1] + sin * step[0] + cos * step[1]
-    moved[row, 2] = wrap(poses[row, 2] + step[2])
+def exp(x: float) -> float:
+    """eˣ for x ≤ 0, to 1e-6 down to e⁻⁴⁰, and never below e⁻³⁰⁰. This too vectorises."""
+    y = max(x, -300.0) * (1 / 512)
+    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720))))))
+    for _ in range(9):
+        y *= y
+    return y
+
+
+# Kernels take (N, 3) poses flattened: a stride that is known when compiling lets loops vectorise.
+@helper
+def read(flat: FloatArray, row: int) -> Pose:
+    at = np.uint64(3 * row)
+    return flat[at], flat[at + np.uint64(1)], flat[at + np.uint64(2)]
 
 
 @helper
-def step_between(starts: FloatArray, start: int, ends: FloatArray, end: int) -> Pose:
-    """The step with starts[start] ⊕ step = ends[end]."""
-    cos, sin = cos_sin(starts[start, 2])
-    dx, dy = ends[end, 0] - starts[start, 0], ends[end, 1] - starts[start, 1]
-    return cos * dx + sin * dy, cos * dy - sin * dx, wrap(ends[end, 2] - starts[start, 2])
+def write(flat: FloatArray, row: int, pose: Pose) -> None:
+    at = np.uint64(3 * row)
+    flat[at], flat[at + np.uint64(1)], flat[at + np.uint64(2)] = pose
 
 
 @helper
-def times(matrix: FloatArray, vector: Pose) -> Pose:
-    """A 3 by 3 matrix times a vector."""
-    x, y, z = vector
-    return (
-        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z,
-        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z,
-        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z,
-    )
+def compose(pose: Pose, step: Pose) -> Pose:
+    """pose ⊕ step."""
+    cos, sin = cos_sin(pose[2])
+    x, y = pose[0] + cos * step[0] - sin * step[1], pose[1] + sin * step[0] + cos * step[1]
+    return x, y, wrap(pose[2] + step[2])
+
+
+@helper
+def between(start: Pose, end: Pose) -> Pose:
+    """The step with start ⊕ step = end."""
+    cos, sin = cos_sin(start[2])
+    dx, dy, turn = minus(end, start)
+    return cos * dx + sin * dy, cos * dy - sin * dx, turn
+
+
+@helper
+def minus(first: Pose, second: Pose) -> Pose:
+    """Part by part, with the angle wrapped."""
+    return first[0] - second[0], first[1] - second[1], wrap(first[2] - second[2])
+
+
+@helper
+def plus(first: Pose, second: Pose) -> Pose:
+    return first[0] + second[0], first[1] + second[1], first[2] + second[2]
+
+
+@helper
+def rows(m: FloatArray) -> Matrix:
+    """A 3 by 3 array as values, which stay in registers."""
+    return (m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])
+
+
+@helper
+def times(matrix: Matrix, vector: Pose) -> Pose:
+    return dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector)
 
 
 @helper

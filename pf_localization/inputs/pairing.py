@@ -85,7 +85,7 @@ class ScanQueue:
                 return False
         if (
             time is None
-            or not -MAX_EXTRAPOLATION <= time - times[0]
+            or not time - times[0] >= -MAX_EXTRAPOLATION
             or (time > times[-1] + MAX_EXTRAPOLATION)
         ):
             if time is None and not expired:

@@ -23,7 +23,6 @@ from pf_localization.smc.sampling import accept_reject
 from pf_localization.smc.steps import sir_step
 
 PEAK_SOFTENING = 0.5  # a proposal must be wider than the likelihood that it stands in for
-MIN_MODE_WEIGHT = 0.01  # lighter modes get no match of their own
 TRUSTED_SUPPORT, DISTRUST, MIN_TRUST = 0.8, 3.0, 0.02
 WIDE_CLOUD = 0.1  # m
 REGAINING = 30.0  # times that the cloud's variance exceeds what the scan leaves
@@ -127,10 +126,9 @@ class ParticleFilter:
         """Where the scan fits best, near where each mode is heading."""
         found: list[tuple[Match, float]] = []
         for mode in self.modes:
-            if mode.weight >= MIN_MODE_WEIGHT or mode is self.modes[0]:
-                for match in self.local_search.matches(mode.pose, mode.covariance, motion, scan):
-                    if not any(is_near(match.pose, known.pose, 0.03, 0.01) for known, _ in found):
-                        found.append((match, mode.pose[2]))
+            for match in self.local_search.matches(mode.pose, mode.covariance, motion, scan):
+                if not any(is_near(match.pose, known.pose, 0.03, 0.01) for known, _ in found):
+                    found.append((match, mode.pose[2]))
         # Where even the best pose leaves much unexplained, the map is out of date or hidden, and
         # what does match may do so by chance. Then the scan counts for less against odometry.
         support = max(match.support for match, _ in found)

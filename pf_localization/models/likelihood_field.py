@@ -3,6 +3,7 @@
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray
+from pf_localization.geometry.se2_kernels import read
 from pf_localization.kernels import kernel
 from pf_localization.maps.distance_field import FAR, ByteTable, DistanceField, Placement, place
 from pf_localization.models.scan import Scan
@@ -13,7 +14,7 @@ from pf_localization.parameters import Parameters
 SCAN_GAIN = 100.0
 MAX_BEAM_GAIN = 2.0  # nats; a scan with a handful of returns counts for less
 MIN_RANDOM_WEIGHT = 0.01  # of z_hit: with no floor, one stray beam would veto a pose
-BLOCK = 256  # particles scored together, their scratch arrays in the L1 cache
+BLOCK, GROUP = 256, 8  # particles and beams scored together, their scratch in the L1 cache
 
 
 def scan_gain(beam_count: int) -> float:
@@ -54,39 +55,39 @@ def _score(
     costs: ByteTable, placement: Placement, poses: FloatArray, beams: FloatArray, per_cost: float
 ) -> FloatArray:
     scores = np.empty(len(poses))
-    flat = costs.reshape(costs.size)
+    flat, flat_poses = costs.reshape(costs.size), poses.reshape(poses.size)
     width = np.int32(costs.shape[1])
     zero = np.float32(0)
     right, top = np.float32(costs.shape[1] - 2), np.float32(costs.shape[0] - 2)
     xs, ys = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     coss, sins = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
-    totals = np.empty(BLOCK, np.int32)
-    cells = np.empty((4, BLOCK), np.uint32)
+    totals, cells = np.empty(BLOCK, np.int32), np.empty(GROUP * BLOCK, np.uint32)
+    padding = -len(beams) % GROUP  # beams that fill the last group, and all end in cell 0
     for first in range(0, len(poses), BLOCK):
-        block = poses[first : first + BLOCK]
-        size = len(block)
+        size = min(BLOCK, len(poses) - first)
         for i in range(size):
-            pose = (block[i, 0], block[i, 1], block[i, 2])
-            xs[i], ys[i], coss[i], sins[i] = place(placement, pose)
-            totals[i] = 0
+            xs[i], ys[i], coss[i], sins[i] = place(placement, read(flat_poses, first + i))
+            totals[i] = -padding * flat[0]
         # Two passes: the cell indices, with no branch so that they vectorise; then the gather.
-        for beam in range(len(beams)):
-            end_x, end_y = np.float32(beams[beam, 0]), np.float32(beams[beam, 1])
-            slot = beam & 3
-            for i in range(size):
-                x = xs[i] + coss[i] * end_x - sins[i] * end_y
-                y = ys[i] + sins[i] * end_x + coss[i] * end_y
-                x = x if x > zero else zero
-                y = y if y > zero else zero
-                column, row = np.int32(x if x < right else right), np.int32(y if y < top else top)
-                cells[slot, i] = np.int32(row * width) + column
-            if slot == 3:
+        for beam in range(len(beams) + padding):
+            slot = beam % GROUP * BLOCK
+            if beam < len(beams):
+                end_x, end_y = np.float32(beams[beam, 0]), np.float32(beams[beam, 1])
                 for i in range(size):
-                    pair = flat[cells[0, i]] + flat[cells[1, i]]
-                    totals[i] += pair + flat[cells[2, i]] + flat[cells[3, i]]
-            elif beam >= len(beams) & ~3:
+                    x = xs[i] + coss[i] * end_x - sins[i] * end_y
+                    y = ys[i] + sins[i] * end_x + coss[i] * end_y
+                    x, y = x if x > zero else zero, y if y > zero else zero
+                    x, y = x if x < right else right, y if y < top else top
+                    cells[np.uint64(slot + i)] = np.int32(np.int32(y) * width) + np.int32(x)
+            else:
                 for i in range(size):
-                    totals[i] += flat[cells[slot, i]]
+                    cells[np.uint64(slot + i)] = 0
+            if beam % GROUP == GROUP - 1:
+                for i in range(size):
+                    total = 0
+                    for member in range(GROUP):
+                        total += flat[cells[member * BLOCK + i]]
+                    totals[i] += total
         for i in range(size):
-            scores[first + i] = totals[i] * per_cost
+            scores[np.uint64(first + i)] = totals[i] * per_cost
     return scores

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.geometry.se2_kernels import TAU, cos_sin, wrap
+from pf_localization.geometry.se2_kernels import TAU, cos_sin, minus, read, wrap
 from pf_localization.kernels import helper, kernel
 from pf_localization.smc.particles import Particles
 
 BIN_SIZE = 0.5  # m
-HEADING_BINS = 36
-NEGLIGIBLE = 1e-3  # of the average weight: such particles join no mode
-MAX_MODES = 4
+HEADING_BINS = 32
+NEGLIGIBLE = 0.02  # of the average weight: such particles join no mode
+MAX_MODES, MIN_MODE_WEIGHT = 4, 0.01  # of those after the heaviest
 _ROW, _COLUMN = 1 << 34, 1 << 6  # a bin's key is row · _ROW + column · _COLUMN + heading
 
 
@@ -27,7 +27,10 @@ class Mode(NamedTuple):
 def find_modes(particles: Particles) -> tuple[list[Mode], int]:
     """The heaviest groups of touching bins, heaviest first, and how many bins hold weight."""
     labels, mode_weights, bin_count = _cluster(particles.states, particles.weights)
-    heaviest = [0] if len(mode_weights) == 1 else np.argsort(-mode_weights)[:MAX_MODES].tolist()
+    heaviest = [0]
+    if len(mode_weights) > 1:
+        first, *others = np.argsort(-mode_weights)[:MAX_MODES].tolist()
+        heaviest = [first, *(k for k in others if mode_weights[k] >= MIN_MODE_WEIGHT)]
     modes = [Mode(*_moments(particles.states, particles.weights, labels, k)) for k in heaviest]
     return modes, bin_count
 
@@ -45,32 +48,34 @@ def _slot(keys: NDArray[np.int64], key: int) -> int:
 @kernel
 def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32], FloatArray, int]:
     """Each particle's mode or -1, each mode's weight, and the number of bins."""
-    least = NEGLIGIBLE / len(poses)
-    held = 0
+    flat, least = poses.reshape(poses.size), NEGLIGIBLE / len(poses)
+    first, held = read(flat, 0), 0
+    bin_keys = np.empty(len(poses), np.int64)  # each particle's at first; then each bin's
     for i in range(len(poses)):
+        # Bins are centred on the first particle. Offsets make truncating round down.
+        x, y, turn = minus(read(flat, i), first)
+        column, row = int(x / BIN_SIZE + (1 << 27) + 0.5), int(y / BIN_SIZE + (1 << 27) + 0.5)
+        heading = int((turn / TAU + 1) * HEADING_BINS + 0.5) & (HEADING_BINS - 1)
+        bin_keys[i] = row * _ROW + column * _COLUMN + heading
         held += weights[i] > least
     size = 16
     while size < 2 * held:
         size *= 2
     keys, bin_in_slot = np.zeros(size, np.int64), np.empty(size, np.int32)
-    bin_keys, bin_weights = np.empty(held, np.int64), np.empty(held)
-    labels = np.empty(len(poses), np.int32)
+    bin_weights, labels = np.empty(held), np.empty(len(poses), np.int32)
     bins = 0
     for i in range(len(poses)):
-        labels[i] = -1
-        if weights[i] > least:
-            # Offsets keep all three positive, so that truncating rounds down.
-            column = int((poses[i, 0] - poses[0, 0]) / BIN_SIZE + (1 << 27) + 0.5)
-            row = int((poses[i, 1] - poses[0, 1]) / BIN_SIZE + (1 << 27) + 0.5)
-            heading = int((wrap(poses[i, 2] - poses[0, 2] + 0.09) / TAU + 0.5) * HEADING_BINS)
-            key = row * _ROW + column * _COLUMN + min(heading, HEADING_BINS - 1)
-            slot = _slot(keys, key)
-            if keys[slot] == 0:
-                keys[slot], bin_in_slot[slot] = key, bins
-                bin_keys[bins], bin_weights[bins] = key, 0.0
-                bins += 1
-            labels[i] = bin_in_slot[slot]
-            bin_weights[labels[i]] += weights[i]
+        if not weights[i] > least:
+            labels[i] = -1
+            continue
+        key = bin_keys[i]
+        slot = _slot(keys, key)
+        if keys[slot] == 0:
+            keys[slot], bin_in_slot[slot] = key, bins
+            bin_keys[bins], bin_weights[bins] = key, 0.0
+            bins += 1
+        labels[i] = bin_in_slot[slot]
+        bin_weights[labels[i]] += weights[i]
 
     # Flood each mode from one of its bins. Headings wrap round.
     mode_of, stack = np.zeros(bins, np.int64), np.empty(bins, np.int64)  # modes count from 1
@@ -93,8 +98,7 @@ def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32],
                     mode_of[bin_in_slot[slot]], stack[depth] = modes, bin_in_slot[slot]
                     depth += 1
     for i in range(len(poses)):
-        if labels[i] >= 0:
-            labels[i] = mode_of[labels[i]] - 1
+        labels[i] = min(labels[i], 0) if modes == 1 or labels[i] < 0 else mode_of[labels[i]] - 1
     return labels, mode_weights[:modes], bins
 
 
@@ -106,11 +110,12 @@ def _moments(
     first = 0
     while labels[first] != mode:
         first += 1
-    x0, y0, yaw0 = poses[first, 0], poses[first, 1], poses[first, 2]  # small sums round less
+    flat = poses.reshape(poses.size)
+    x0, y0, yaw0 = read(flat, first)  # small sums round less
     total = sx = sy = sa = sc = ss = xx = xy = xa = yy = ya = aa = 0.0
     for i in range(len(poses)):
-        w = weights[i] if labels[i] == mode else 0.0
-        x, y, a = poses[i, 0] - x0, poses[i, 1] - y0, wrap(poses[i, 2] - yaw0)
+        w = weights[i] * (labels[i] == mode)
+        x, y, a = minus(read(flat, i), (x0, y0, yaw0))
         cos, sin = cos_sin(a)
         total, sc, ss = total + w, sc + w * cos, ss + w * sin
         sx, sy, sa = sx + w * x, sy + w * y, sa + w * a

@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.geometry.se2_kernels import TAU, move, step_between, wrap
+from pf_localization.geometry.se2_kernels import (
+    TAU,
+    between,
+    compose,
+    dot,
+    exp,
+    minus,
+    plus,
+    read,
+    write,
+)
 from pf_localization.kernels import helper, kernel
 from pf_localization.parameters import OMNIDIRECTIONAL, Parameters
 from pf_localization.smc.sampling import (
@@ -47,15 +57,18 @@ class Motion:
 
     def sample(self, poses: FloatArray, rng: np.random.Generator) -> FloatArray:
         """One draw of x for each x' in (N, 3) `poses`."""
-        return _sample(self.components, poses, random_words(rng, len(poses)), normal_quantiles())
+        return apply_steps(
+            poses, _draw_steps(self.components, random_words(rng, len(poses)), normal_quantiles())
+        )
 
     def log_density(self, before: FloatArray, after: FloatArray) -> FloatArray:
         """log p(x | x') for each pair of rows."""
-        return np.log(_densities(self.components, before, after)[0])
+        return np.log(_densities(self.components, before, after).sum(axis=0))
 
     def responsibilities(self, before: FloatArray, after: FloatArray) -> FloatArray:
         """(N, K): how probable each component is as the cause of each step."""
-        return _densities(self.components, before, after)[1]
+        densities = _densities(self.components, before, after)
+        return (densities / densities.sum(axis=0)).T
 
 
 class MotionModel:
@@ -114,57 +127,62 @@ class MotionModel:
 
 
 @helper
-def draw_step(
-    components: FloatArray, pick: float, words: NDArray[np.uint16], row: int, normal: FloatArray
-) -> Pose:
-    """A step from the component that uniform `pick` selects, using three of a row's words."""
-    k = 0
-    for candidate in range(len(components) - 1):
-        pick -= components[candidate, SHARE]
-        k += pick >= 0
+def mean_of(components: FloatArray, k: int) -> Pose:
+    return components[k, MEAN], components[k, MEAN + 1], components[k, MEAN + 2]
+
+
+@helper
+def white_noise(words: NDArray[np.uint16], row: int, normal: FloatArray) -> Pose:
+    """Three standard normal numbers, from the first three of a row's words."""
     return (
-        components[k, MEAN] + components[k, SIGMA] * normal[words[row, 0] >> QUANTILE_SHIFT],
-        components[k, MEAN + 1]
-        + components[k, SIGMA + 1] * normal[words[row, 1] >> QUANTILE_SHIFT],
-        components[k, MEAN + 2]
-        + components[k, SIGMA + 2] * normal[words[row, 2] >> QUANTILE_SHIFT],
+        normal[words[row, 0] >> QUANTILE_SHIFT],
+        normal[words[row, 1] >> QUANTILE_SHIFT],
+        normal[words[row, 2] >> QUANTILE_SHIFT],
     )
 
 
 @helper
-def surprise(components: FloatArray, k: int, step: Pose) -> Pose:
-    """How far a step is from component k's mean."""
-    mean_x, mean_y, mean_yaw = components[k, MEAN], components[k, MEAN + 1], components[k, MEAN + 2]
-    return step[0] - mean_x, step[1] - mean_y, wrap(step[2] - mean_yaw)
+def draw_step(components: FloatArray, pick: float, white: Pose) -> Pose:
+    """A step from the component that the uniform number `pick` selects."""
+    k = 0
+    while pick >= components[k, SHARE] and k < len(components) - 1:
+        pick -= components[k, SHARE]
+        k += 1
+    sx, sy, syaw = components[k, SIGMA], components[k, SIGMA + 1], components[k, SIGMA + 2]
+    return plus(mean_of(components, k), (sx * white[0], sy * white[1], syaw * white[2]))
 
 
 @kernel
-def _sample(
-    components: FloatArray, poses: FloatArray, words: NDArray[np.uint16], normal: FloatArray
-) -> FloatArray:
-    moved = np.empty((len(poses), 3))
+def apply_steps(poses: FloatArray, steps: FloatArray) -> FloatArray:
+    """Overwrite each flattened step with pose ⊕ step, and return them as (N, 3)."""
+    flat = poses.reshape(poses.size)
     for row in range(len(poses)):
-        step = draw_step(components, words[row, 3] / WORD_RANGE, words, row, normal)
-        move(poses, row, step, moved)
-    return moved
+        write(steps, row, compose(read(flat, row), read(steps, row)))
+    return steps.reshape(poses.shape)
 
 
 @kernel
-def _densities(
-    components: FloatArray, before: FloatArray, after: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """p(x | x') for each step, and each component's share of that."""
-    totals, shares = np.zeros(len(before)), np.empty((len(before), len(components)))
-    for row in range(len(before)):
-        step = step_between(before, row, after, row)
-        for k in range(len(components)):
-            dx, dy, dyaw = surprise(components, k, step)
-            sx, sy, syaw = components[k, SIGMA], components[k, SIGMA + 1], components[k, SIGMA + 2]
-            zx, zy, zyaw = dx / sx, dy / sy, dyaw / syaw
-            exponent = max(-0.5 * (zx * zx + zy * zy + zyaw * zyaw), -300.0)
-            volume = TAU * math.sqrt(TAU) * sx * sy * syaw
-            shares[row, k] = components[k, SHARE] / volume * math.exp(exponent)
-            totals[row] += shares[row, k]
-        for k in range(len(components)):
-            shares[row, k] /= totals[row]
-    return totals, shares
+def _draw_steps(
+    components: FloatArray, words: NDArray[np.uint16], normal: FloatArray
+) -> FloatArray:
+    steps = np.empty(3 * len(words))
+    for row in range(len(words)):
+        white = white_noise(words, row, normal)
+        write(steps, row, draw_step(components, words[row, 3] / WORD_RANGE, white))
+    return steps
+
+
+@kernel
+def _densities(components: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
+    """(K, N): each component's share times its density, for each step."""
+    starts, ends = before.reshape(before.size), after.reshape(after.size)
+    densities = np.empty((len(components), len(before)))
+    for k in range(len(components)):
+        mean = mean_of(components, k)
+        sx, sy, syaw = components[k, SIGMA], components[k, SIGMA + 1], components[k, SIGMA + 2]
+        peak = components[k, SHARE] / (TAU * math.sqrt(TAU) * sx * sy * syaw)
+        for row in range(len(before)):
+            dx, dy, dyaw = minus(between(read(starts, row), read(ends, row)), mean)
+            z = (dx / sx, dy / sy, dyaw / syaw)
+            densities[k, row] = peak * exp(-0.5 * dot(z, z))
+    return densities

@@ -17,25 +17,33 @@ from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.geometry.se2_kernels import (
+    between,
     dot,
+    exp,
     invert_symmetric,
-    move,
+    minus,
+    plus,
+    read,
     rotate_symmetric,
-    step_between,
+    rows,
     times,
-    wrap,
+    write,
 )
 from pf_localization.kernels import helper, kernel
-from pf_localization.models.motion import MEAN, SHARE, SIGMA, Motion, draw_step, surprise
-from pf_localization.smc.sampling import (
-    QUANTILE_SHIFT,
-    WORD_RANGE,
-    normal_quantiles,
-    random_words,
+from pf_localization.models.motion import (
+    SHARE,
+    SIGMA,
+    Motion,
+    apply_steps,
+    draw_step,
+    mean_of,
+    white_noise,
 )
+from pf_localization.smc.sampling import WORD_RANGE, normal_quantiles, random_words
 
 PRIOR_SHARE = 0.15  # bounds every weight, in case a match is wrong
-UNREACHABLE = 1e-100  # a Z below this: no match is near, and the particle follows its prior
+UNREACHABLE = 1e-30  # a Z below this: no match is near, and the particle follows its prior
+HEIGHT, START_YAW = 3, 4  # columns of the peaks' table, after the pose
 
 
 class Peak(NamedTuple):
@@ -55,7 +63,10 @@ def draw_near_peaks(
     table = np.array([(*p.pose, math.exp(p.log_height - top), p.start_yaw) for p in peaks])
     informations = np.array([peak.information for peak in peaks])
     words = random_words(rng, len(poses))
-    return _draw(poses, motion.components, table, informations, words, normal_quantiles())
+    steps, q_over_p = _draw(
+        poses, motion.components, table, informations, words, normal_quantiles()
+    )
+    return apply_steps(poses, steps), -np.log(q_over_p)
 
 
 @helper
@@ -93,59 +104,54 @@ def _draw(
     words: NDArray[np.uint16],
     normal: FloatArray,
 ) -> tuple[FloatArray, FloatArray]:
-    # One term for each peak j and motion component k, all in the frame where the step starts.
-    ways = len(components)
-    terms = len(peaks) * ways
+    """Flattened steps, and q / p for each. All is in the frame where a particle's step starts."""
+    count, ways, flat = len(poses), len(components), poses.reshape(poses.size)
+    terms = len(peaks) * ways  # one for each peak j and motion component k
     covariances, roots = np.empty((terms, 3, 3)), np.empty((terms, 3, 3))
-    heights, masses, shifts = np.empty(terms), np.empty(terms), np.empty((terms, 3))
+    to_peaks, masses, z = (
+        np.empty((len(peaks), 3 * count)),
+        np.empty((terms, count)),
+        np.zeros(count),
+    )
     for j in range(len(peaks)):
-        rotate_symmetric(informations[j], -peaks[j, 4])
+        rotate_symmetric(informations[j], -peaks[j, START_YAW])
+        information, peak, to_peak = rows(informations[j]), read(peaks[j], 0), to_peaks[j]
+        for row in range(count):
+            write(to_peak, row, between(read(flat, row), peak))
         for k in range(ways):
             term = j * ways + k
             narrowing = _fuse(components, k, informations[j], covariances[term], roots[term])
-            heights[term] = peaks[j, 3] * components[k, SHARE] * narrowing
+            height = peaks[j, HEIGHT] * components[k, SHARE] * narrowing
+            covariance, mean, mass = rows(covariances[term]), mean_of(components, k), masses[term]
+            for row in range(count):
+                gap = minus(read(to_peak, row), mean)
+                pull = times(information, gap)
+                mass[row] = height * exp(-0.5 * dot(pull, minus(gap, times(covariance, pull))))
+                z[row] += mass[row]
 
-    moved, log_ratios = np.empty((len(poses), 3)), np.empty(len(poses))
-    for row in range(len(poses)):
-        z = 0.0
-        for j in range(len(peaks)):
-            to_peak = step_between(poses, row, peaks, j)
-            for k in range(ways):
-                term = j * ways + k
-                gap = surprise(components, k, to_peak)
-                pull = times(informations[j], gap)
-                shift = times(covariances[term], pull)
-                shifts[term, 0], shifts[term, 1], shifts[term, 2] = shift
-                masses[term] = heights[term] * math.exp(-0.5 * (dot(pull, gap) - dot(pull, shift)))
-                z += masses[term]
-
-        prior_share = PRIOR_SHARE if z > UNREACHABLE else 1.0
-        pick = (words[row, 3] + 0.5) / WORD_RANGE
+    steps = np.empty(3 * count)
+    for row in range(count):
+        prior_share = PRIOR_SHARE if z[row] > UNREACHABLE else 1.0
+        pick, white = (words[row, 3] + 0.5) / WORD_RANGE, white_noise(words, row, normal)
         if pick < prior_share:
-            step = draw_step(components, pick / prior_share, words, row, normal)
-        else:
-            pick = (pick - prior_share) / (1 - prior_share) * z
-            term = 0
-            while term < terms - 1 and pick >= masses[term]:
-                pick -= masses[term]
-                term += 1
-            white = (
-                normal[words[row, 0] >> QUANTILE_SHIFT],
-                normal[words[row, 1] >> QUANTILE_SHIFT],
-                normal[words[row, 2] >> QUANTILE_SHIFT],
-            )
-            noise, k = times(roots[term], white), term % ways
-            step = (
-                components[k, MEAN] + shifts[term, 0] + noise[0],
-                components[k, MEAN + 1] + shifts[term, 1] + noise[1],
-                components[k, MEAN + 2] + shifts[term, 2] + noise[2],
-            )
-        move(poses, row, step, moved)
+            write(steps, row, draw_step(components, pick / prior_share, white))
+            continue
+        pick, term = (pick - prior_share) / (1 - prior_share) * z[row], 0
+        while term < terms - 1 and pick >= masses[term, row]:
+            pick -= masses[term, row]
+            term += 1
+        j, mean = term // ways, mean_of(components, term % ways)
+        pull = times(rows(informations[j]), minus(read(to_peaks[j], row), mean))
+        centre = plus(mean, times(rows(covariances[term]), pull))
+        write(steps, row, plus(centre, times(rows(roots[term]), white)))
 
-        g = 0.0
-        for j in range(len(peaks)):
-            to_peak = step_between(poses, row, peaks, j)
-            gap = (step[0] - to_peak[0], step[1] - to_peak[1], wrap(step[2] - to_peak[2]))
-            g += peaks[j, 3] * math.exp(-0.5 * dot(gap, times(informations[j], gap)))
-        log_ratios[row] = -math.log(prior_share + (1 - prior_share) * g / max(z, UNREACHABLE))
-    return moved, log_ratios
+    ratios = np.zeros(count)
+    for j in range(len(peaks)):
+        information, height, to_peak = rows(informations[j]), peaks[j, HEIGHT], to_peaks[j]
+        for row in range(count):
+            gap = minus(read(steps, row), read(to_peak, row))
+            ratios[row] += height * exp(-0.5 * dot(gap, times(information, gap)))
+    for row in range(count):
+        matched = PRIOR_SHARE + (1 - PRIOR_SHARE) * ratios[row] / z[row]
+        ratios[row] = matched if z[row] > UNREACHABLE else 1.0
+    return steps, ratios

@@ -10,10 +10,12 @@ from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.geometry.se2_kernels import (
     cos_sin,
     invert_symmetric,
+    minus,
+    plus,
     principal_axes,
     rotate_symmetric,
+    rows,
     times,
-    wrap,
 )
 from pf_localization.kernels import helper, kernel
 from pf_localization.maps.distance_field import (
@@ -28,8 +30,8 @@ from pf_localization.models import wall_patches as patches
 from pf_localization.models.likelihood_field import scan_gain
 from pf_localization.models.scan import Scan
 
-MAX_STEPS = 12
-CONVERGED = 0.005  # of the width, in m and in rad
+MAX_STEPS = 8
+CONVERGED = 0.02  # of the width, in m and in rad
 LOOK_BACK = 0.85  # cells
 
 
@@ -73,7 +75,7 @@ class ScanMatcher:
 def _match(
     squared: ByteTable,
     cells: NDArray[np.int8],
-    cache: FloatArray,
+    cache: patches.Cache,
     placement: Placement,
     beams: FloatArray,
     start: Pose,
@@ -91,13 +93,13 @@ def _match(
         gradient, standoff, scatter, support = _linearise(
             squared, cells, cache, placement, beams, pose, settings, information
         )
-        away = times(pull, (pose[0] - prior[0], pose[1] - prior[1], wrap(pose[2] - prior[2])))
+        away = times(rows(pull), minus(pose, prior))
         for i in range(3):
             for j in range(3):
                 inverse[i, j] = information[i, j] + pull[i, j]
         invert_symmetric(inverse)
-        step = times(inverse, (gradient[0] + away[0], gradient[1] + away[1], gradient[2] + away[2]))
-        pose = (pose[0] - step[0], pose[1] - step[1], wrap(pose[2] - step[2]))
+        step = times(rows(inverse), plus(gradient, away))
+        pose = minus(pose, step)
         if max(abs(step[0]), abs(step[1]), 3 * abs(step[2])) < CONVERGED * settings[0]:
             break
     return pose, information, standoff, scatter, support
@@ -107,7 +109,7 @@ def _match(
 def _linearise(
     squared: ByteTable,
     cells: NDArray[np.int8],
-    cache: FloatArray,
+    cache: patches.Cache,
     placement: Placement,
     beams: FloatArray,
     pose: Pose,

@@ -1,55 +1,55 @@
 """The map's walls as small straight patches, finer than its cells."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.geometry.se2 import FloatArray
 from pf_localization.geometry.se2_kernels import principal_axes
 from pf_localization.kernels import helper
 from pf_localization.maps.distance_field import ByteTable, is_free
 
 # Patches are fitted when a beam first lands near them, and kept in a fixed cache: a map of any
 # size costs no time to prepare, and a long drive no memory.
-CACHE_SIZE = 1 << 16
-CELL, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT = range(7)  # columns of the cache
+TILE = 256  # cells on a side; the cache holds one tile's worth, and neighbours stay neighbours
+ROW, COLUMN, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT = range(8)  # of a patch
 WINDOW = 3  # cells on each side that shape a patch
-WINDOW_SIGMA = 1.6  # cells
+WINDOW_SIGMA = 1.5  # cells
 STRAIGHT = 0.2  # a patch whose variance across is under this share of that along is a plain wall
-HIDDEN_WEIGHT = 0.35  # of wall cells behind the surface, where mappers smear a wall
+HIDDEN_WEIGHT = 0.3  # of wall cells behind the surface, where mappers smear a wall
 # A rough wall or a grid's stair steps tilt a patch at random. This bounds the variance, rad².
 MAX_TILT, TILT_PER_ROUGHNESS = 0.01, 0.2
+_WEIGHTS = np.exp(-0.5 * np.arange(2 * WINDOW**2 + 1) / WINDOW_SIGMA**2)  # by squared distance
+
+Cache = NDArray[np.float32]
 
 
-def empty_cache() -> FloatArray:
-    """One thread's patches. Cell 0 lies in the border, so zeros mean empty."""
-    return np.zeros((CACHE_SIZE, 7))
+def empty_cache() -> Cache:
+    """One thread's patches. Row 0 lies in the border, so zeros mean empty."""
+    return np.zeros((TILE * TILE, 8), np.float32)
 
 
 @helper
 def patch_near(
-    squared: ByteTable, cells: NDArray[np.int8], cache: FloatArray, row: int, column: int
+    squared: ByteTable, cells: NDArray[np.int8], cache: Cache, row: int, column: int
 ) -> int:
     """The cache row of the patch nearest to a table cell, which must be within reach of a wall."""
-    cell = row * squared.shape[1] + column
-    slot = _slot(cell)
-    if cache[slot, CELL] != cell:
-        row, column = _nearest_wall(squared, row, column)
-        wall = row * squared.shape[1] + column
-        fitted = _slot(wall)
-        if cache[fitted, CELL] != wall:
-            _fit_patch(squared, cells, row, column, cache[fitted])
-            cache[fitted, CELL] = wall
-        for part in range(7):
-            cache[slot, part] = cache[fitted, part]
-        cache[slot, CELL] = cell
+    slot = _slot(row, column)
+    if cache[slot, ROW] != row or cache[slot, COLUMN] != column:
+        wall_row, wall_column = _nearest_wall(squared, row, column)
+        wall = _slot(wall_row, wall_column)
+        if cache[wall, ROW] != wall_row or cache[wall, COLUMN] != wall_column:
+            _fit_patch(squared, cells, wall_row, wall_column, cache[wall])
+            cache[wall, ROW], cache[wall, COLUMN] = wall_row, wall_column
+        for part in range(CENTRE_X, cache.shape[1]):
+            cache[slot, part] = cache[wall, part]
+        cache[slot, ROW], cache[slot, COLUMN] = row, column
     return slot
 
 
 @helper
-def _slot(cell: int) -> int:
-    return ((cell * 2654435761) >> 13) & (CACHE_SIZE - 1)
+def _slot(row: int, column: int) -> int:
+    # Each tile is shifted by its own amount, or parallel walls would keep evicting each other.
+    shift = (row // TILE) * 23_017 + (column // TILE) * 9_803
+    return (row * TILE + column + shift) & (TILE * TILE - 1)
 
 
 @helper
@@ -78,7 +78,7 @@ def _facing(cells: NDArray[np.int8], row: int, column: int) -> tuple[int, int, i
 
 @helper
 def _fit_patch(
-    squared: ByteTable, cells: NDArray[np.int8], row: int, column: int, patch: FloatArray
+    squared: ByteTable, cells: NDArray[np.int8], row: int, column: int, patch: Cache
 ) -> None:
     """Fit a line to the wall cells around one. The far face of a partition is left out."""
     face_x, face_y, _ = _facing(cells, row, column)
@@ -90,7 +90,7 @@ def _fit_patch(
             x, y, edges = _facing(cells, row + dy, column + dx)
             if x * face_x + y * face_y < 0 and dx * face_x + dy * face_y < 0:
                 continue
-            weight = math.exp(-0.5 * (dx * dx + dy * dy) / WINDOW_SIGMA**2)
+            weight = _WEIGHTS[dx * dx + dy * dy]
             weight *= 1.0 if edges else HIDDEN_WEIGHT
             total += weight
             sx, sy = sx + weight * dx, sy + weight * dy
