@@ -21,6 +21,7 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
+from benchmarks.memory import peak_megabytes
 from pf_localization.node.endpoints import best_effort, reliable
 from pf_localization.simulator.drive import Drive, Event, Lidar, Scenario, simulate
 from pf_localization.simulator.messages import TYPESTORE, header, stamp_of
@@ -71,7 +72,7 @@ def typical_load() -> Rows:
         answers = zip(rig.poses[first:], rig.poses.arrivals[first:], strict=True)
         delays = [arrival - rig.scans_sent[stamp_of(pose)] for pose, arrival in answers]
         figure = (
-            f"{share:.1%} of a core, {_peak_megabytes(node):.0f} MB;"
+            f"{share:.1%} of a core, {peak_megabytes(node.popen.pid):.0f} MB;"
             f" scan to pose {np.percentile(delays, 95) * 1e3:.0f} ms at p95"
         )
     return [("node, TF and odometry at 50 Hz, scans at 10 Hz", figure)]
@@ -153,11 +154,6 @@ def _core_share(rig: Rig, node: Process) -> float:
     before = cpu_seconds()
     rig.run(SECONDS)
     return (cpu_seconds() - before) / SECONDS
-
-
-def _peak_megabytes(node: Process) -> float:
-    status = Path(f"/proc/{node.popen.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pf_localization.replay.reference import read_tum
+from benchmarks.drives import start_pose
 from pf_localization.replay.run import replay
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.recording import record
@@ -35,7 +35,7 @@ def measure(
             drive = Path(scratch, "drive")
             record(simulate("office", Scenario(duration=seconds)), drive)
         bag, map_file, out = drive / "bag", drive / "map.yaml", Path(scratch, "out")
-        _, x, y, yaw = read_tum(drive / "reference.tum")[0].tolist()
+        x, y, yaw = start_pose(drive)
 
         def in_process(report: bool) -> dict:
             return replay(bag, out, map_file=map_file, initial_pose=(x, y, yaw), report=report)

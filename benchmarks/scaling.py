@@ -7,7 +7,6 @@ The drives are simulated. Each replay runs in a fresh process, so that it has it
 
 import argparse
 import multiprocessing
-import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.memory import peak_megabytes
 from pf_localization.geometry.se2 import Pose
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.maps.map_file import save_map
@@ -55,10 +55,8 @@ def _replay(folder: Path, map_name: str, pose: Pose, duration: float) -> str:
         folder / "bag", out, map_file=folder / map_name, initial_pose=pose, duration=duration
     )
     seconds = time.process_time() - began
-    # Not getrusage, whose peak starts at the parent's.
-    (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return (
-        f"{seconds:.1f} s of CPU, {int(peak_kb) * 1024 / 1e6:.0f} MB at peak,"
+        f"{seconds:.1f} s of CPU, {peak_megabytes():.0f} MB at peak,"
         f" report {(out / 'report.html').stat().st_size / 1e6:.1f} MB,"
         f" {summary['states']['tracking'] / summary['scans']:.1%} tracking"
     )

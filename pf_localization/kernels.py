@@ -29,6 +29,5 @@ def helper(function: F) -> F:
 
     So it compiles faster, and counts no references, which would cost more than its arithmetic.
     """
-    return cast(
-        F, njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
-    )
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(F, njit(**options)(function))

@@ -1,4 +1,4 @@
-"""The scan-matched proposal q(x | x', z).
+"""The proposals q that particles are drawn from: the motion prior, and the scan-matched one.
 
 Matching the scan gives g(x), a Gaussian (or a few) that stands in for the likelihood. Each
 particle is drawn from its own motion prior fused with it, and now and then from the prior alone:
@@ -10,12 +10,11 @@ where Z(x') = ∫ p(x | x') g(x) dx is known in closed form. So p / q needs only
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.geometry.se2 import FloatArray, is_near
 from pf_localization.geometry.se2_kernels import (
     between,
     dot,
@@ -30,6 +29,9 @@ from pf_localization.geometry.se2_kernels import (
     write,
 )
 from pf_localization.kernels import helper, kernel
+from pf_localization.models.likelihood_field import scan_gain
+from pf_localization.models.local_search import LocalSearch
+from pf_localization.models.modes import Mode
 from pf_localization.models.motion import (
     SHARE,
     SIGMA,
@@ -39,34 +41,76 @@ from pf_localization.models.motion import (
     mean_of,
     white_noise,
 )
+from pf_localization.models.scan import Scan
+from pf_localization.models.scan_matching import Match
 from pf_localization.smc.sampling import WORD_RANGE, normal_quantiles, random_words
 
 PRIOR_SHARE = 0.15  # bounds every weight, in case a match is wrong
 UNREACHABLE = 1e-30  # a Z below this: no match is near, and the particle follows its prior
-HEIGHT, START_YAW = 3, 4  # columns of the peaks' table, after the pose
+SOFTENING = 0.5  # of a match's information: g must be wider than the likelihood
+SAME_PEAK = (0.03, 0.01)  # m, rad
+TRUSTED_SUPPORT, MIN_TRUST = 0.8, 0.02
+WIDE_CLOUD = 0.1  # m
+NARROWING = 30.0  # times that such a cloud's variance exceeds what the scan leaves
+# A peak is a row: its pose, its height, and the heading from which its mode's step starts.
+HEIGHT, START_YAW = 3, 4
 
 
-class Peak(NamedTuple):
-    """One Gaussian term of g."""
+class MotionPrior:
+    """q = p(x | x'), so p / q = 1."""
 
-    pose: Pose
-    information: FloatArray  # (3, 3) in the map frame; may be singular
-    log_height: float  # the log-likelihood at the pose
-    start_yaw: float  # the heading, before the step, of the particles that lead here
+    def __init__(self, motion: Motion, rng: np.random.Generator) -> None:
+        self._motion, self._rng = motion, rng
+
+    def __call__(self, poses: FloatArray) -> tuple[FloatArray, float]:
+        return self._motion.sample(poses, self._rng), 0.0
 
 
-def draw_near_peaks(
-    poses: FloatArray, motion: Motion, peaks: Sequence[Peak], rng: np.random.Generator
-) -> tuple[FloatArray, FloatArray]:
-    """Draw x ~ q for each x' in (N, 3) `poses`. Returns the draws and log p/q for each."""
-    top = max(peak.log_height for peak in peaks)
-    table = np.array([(*p.pose, math.exp(p.log_height - top), p.start_yaw) for p in peaks])
-    informations = np.array([peak.information for peak in peaks])
-    words = random_words(rng, len(poses))
-    steps, q_over_p = _draw(
-        poses, motion.components, table, informations, words, normal_quantiles()
-    )
-    return apply_steps(poses, steps), -np.log(q_over_p)
+class ScanMatchedProposal:
+    """For one update: g has a term for each place near a mode where the scan fits."""
+
+    def __init__(
+        self,
+        search: LocalSearch,
+        modes: Sequence[Mode],
+        motion: Motion,
+        scan: Scan,
+        rng: np.random.Generator,
+    ) -> None:
+        found: list[tuple[Match, float]] = []
+        for mode in modes:
+            for match in search.matches(mode.pose, mode.covariance, motion, scan):
+                if not any(is_near(match.pose, known.pose, *SAME_PEAK) for known, _ in found):
+                    found.append((match, mode.pose[2]))
+        # Where even the best pose leaves much unexplained, the map is out of date or hidden, and
+        # what does match may do so by chance. Then the scan counts for less against odometry.
+        top = max(match.support for match, _ in found)
+        self.trust = min(max((top / TRUSTED_SUPPORT) ** 3, MIN_TRUST), 1.0)
+        gain = self.trust * scan_gain(len(scan))
+        self._peaks = np.array(
+            [(*m.pose, math.exp(gain * (m.support - top)), yaw) for m, yaw in found]
+        )
+        self._informations = np.array([m.information for m, _ in found]) * (SOFTENING * self.trust)
+        self._motion, self._rng = motion, rng
+
+    def __call__(self, poses: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Draw x ~ q for each x' in (N, 3) `poses`. Returns the draws, and log p/q for each."""
+        words, informations = random_words(self._rng, len(poses)), self._informations.copy()
+        steps, q_over_p = _draw(
+            poses, self._motion.components, self._peaks, informations, words, normal_quantiles()
+        )
+        self._last_draw = (poses, apply_steps(poses, steps))
+        return self._last_draw[1], -np.log(q_over_p)
+
+    def responsibilities(self) -> FloatArray:
+        """(N, K): how probable each way of moving is, for each particle of the last draw."""
+        return self._motion.responsibilities(*self._last_draw)
+
+    def narrows(self, covariance: FloatArray) -> bool:
+        """Whether the scan pins a direction in which a cloud is wide, as after a blind stretch."""
+        if covariance[0, 0] + covariance[1, 1] < WIDE_CLOUD**2:
+            return False
+        return bool(np.vdot(self._informations[0, :2, :2], covariance[:2, :2]) > NARROWING)
 
 
 @helper

@@ -48,7 +48,7 @@ class Scan:
         return Scan(_thin(self.beams, count, extra))
 
     def overlap(self, other: "Scan", distance: float, per_metre: float) -> float:
-        """The share of the ends within `distance` m, plus `per_metre` of their range, of another's."""
+        """The share of ends near the other's: within `distance` m, plus `per_metre` of range."""
         if not len(self) or not len(other):
             return 0.0
         ours, theirs = (scan.thinned(OVERLAP_BEAMS).points @ (1, 1j) for scan in (self, other))

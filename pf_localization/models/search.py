@@ -65,7 +65,7 @@ class MapSearch:
     def free_poses(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Poses drawn evenly over the free cells and all headings."""
         row, column = np.divmod(
-            sample_directly(self._free.ravel(), count, rng), self._free.shape[1]
+            sample_directly(self._free.ravel() / 255, count, rng), self._free.shape[1]
         )
         x, y, turns = rng.random((3, count))
         return self._in_map(column + x, row + y, turns * TAU)

@@ -258,7 +258,9 @@ def test_an_interruption_while_swapping_brings_the_earlier_results_back(clean, m
         # Not the listed (14.8, 15.5), from which the last scan shows a corner across a doorway.
         ("birmingham_lgfloor_ros1/lgfloor2.bag", (15.2, 15.8)),
         ("okazaki/target_before.bag", (3.5, 3.9)),
-        ("okazaki/target_after.bag", (1.5, 9.8)),
+        # Not the listed (1.5, 9.8), at the map's edge: the robot drives on. An unmapped door frame
+        # that it nears puts the end at x = -0.5, as odometry does.
+        ("okazaki/target_after.bag", (-0.3, 9.6)),
         ("olin_tb4/macfirst_floor_take_2", (8.15, -14.71)),
         ("mit_racecar/local_eval_8", (-55.0, 16.6)),
     ],
