@@ -1,9 +1,10 @@
 """Putting a doubtful pose against a search of the whole map. Scores are those of `Fit`."""
 
+import math
 from dataclasses import dataclass
 
 from pf_localization.geometry.se2 import Pose, is_near
-from pf_localization.localizer.health import Health, Origin
+from pf_localization.localizer.health import SOME_THROUGH, Health, Origin
 from pf_localization.localizer.places import Place
 from pf_localization.maps.distance_field import DistanceField
 from pf_localization.models.fit import Fit, measure_fit, without_unmapped
@@ -16,6 +17,7 @@ TIE = 0.03
 # How far a rival must lead. An outdated map can make a wrong place fit somewhat better for a
 # while, so a pose with a history is hard to unseat, unless its fit has dropped suddenly.
 OVER_PLACEHOLDER, OVER_GIVEN, OVER_SURPRISED, OVER_TRACKED = 0.08, 0.25, 0.06, 0.4
+PLAUSIBLE = 0.6  # the score that the rival of a surprised pose needs
 CONVINCING = 0.85  # the score that the rival of a tracked pose needs,
 HOPELESS = (0.3, 0.2)  # unless the pose scores under this, with over this contradiction
 
@@ -27,14 +29,21 @@ class Check:
     pose: Pose
     fit: Fit
     confirmed: bool  # whether the pose has been published
+    step: Pose  # of odometry since the scan before
 
     @classmethod
     def of(
-        cls, field: DistanceField, pose: Pose, scan: Scan, health: Health, confirmed: bool
+        cls,
+        field: DistanceField,
+        pose: Pose,
+        scan: Scan,
+        health: Health,
+        confirmed: bool,
+        step: Pose,
     ) -> "Check":
         if confirmed and health.score_before_surprise is None:
             scan = without_unmapped(field, pose, scan)  # it may have driven to the map's edge
-        return cls(pose, measure_fit(field, pose, scan), confirmed)
+        return cls(pose, measure_fit(field, pose, scan), confirmed, step)
 
     def rivals(self, places: list[Place]) -> list[Place]:
         return [place for place in places if not is_near(place.pose, self.pose, *SAME_POSE)]
@@ -49,8 +58,8 @@ class Check:
         if (before := health.score_before_surprise) is not None:
             # After a kidnap, some place fits about as well as this one used to.
             # Short beams alone may be people stepping in, so then it must be just as well.
-            shortfall = max(before - best, 0.0) * (0.5 if self.fit.through > 0.03 else 3.0)
-            return best - own > OVER_SURPRISED + shortfall
+            shortfall = max(before - best, 0.0) * (0.5 if self.fit.through > SOME_THROUGH else 3.0)
+            return best > PLAUSIBLE and best - own > OVER_SURPRISED + shortfall
         hopeless = own < HOPELESS[0] and self.fit.contradiction > HOPELESS[1]
         return best - own > OVER_TRACKED and (best > CONVINCING or hopeless)
 
@@ -58,6 +67,10 @@ class Check:
         return not rivals or rivals[0].total < self.fit.score - TIE
 
     def has_slipped(self, rivals: list[Place]) -> bool:
-        """Whether the one best place is just beside the pose, as when a robot is being pushed."""
-        alone = all(other.total < rivals[0].total - TIE for other in rivals[1:])
-        return self.confirmed and alone and is_near(rivals[0].pose, self.pose, *SLIP)
+        """Whether the one best place is within what odometry may have missed."""
+        if not (self.confirmed and rivals) or rivals[0].total < PLAUSIBLE:
+            return False
+        best, distance = rivals[0], math.hypot(*self.step[:2])
+        reach = (SLIP[0] + 2 * distance, SLIP[1] + (distance + abs(self.step[2])) / 3)
+        alone = all(other.total < best.total - TIE for other in rivals[1:])
+        return alone and best.total > self.fit.score + TIE and is_near(best.pose, self.pose, *reach)

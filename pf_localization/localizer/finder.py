@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from pf_localization.localizer.places import (
     View,
     ranked,
 )
-from pf_localization.localizer.verdict import NOWHERE, winner
+from pf_localization.localizer.verdict import NOWHERE, beats, winner
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
 from pf_localization.smc.particles import Particles
@@ -33,6 +34,7 @@ MAX_REST = 15
 NEWCOMERS = 16  # places from a later search that are traced back through the views
 FRESH_START = 0.3  # of score by which a newcomer beats every known place, if the robot was carried
 HINT_REACH = 3.0  # m over which a hint still favours places a little
+ODOMETRY_DRIFT = 0.06  # of the distance driven
 DRAWS_PER_PLACE = 25
 NATS_PER_SCORE = 20.0
 
@@ -44,7 +46,8 @@ class Hint:
     pose: Pose
     odometry: Pose
     bonus: float  # of score for a place that is there
-    radius: float = 0.5  # m, growing by a tenth of the distance driven
+    radius: float = 0.5  # m, growing as odometry drifts
+    kidnapped: bool = False  # then no place is "there", but near ones are still likelier
 
     def at(self, odometry: Pose) -> Pose:
         return compose(self.pose, between(self.odometry, odometry))
@@ -52,12 +55,13 @@ class Hint:
     def favour(self, places: list[Place], odometry: Pose) -> list[Place]:
         """The full bonus for the one place that is meant, and a little for others nearby."""
         expected = self.at(odometry)
-        radius = self.radius + 0.1 * math.dist(self.odometry[:2], odometry[:2])
+        radius = self.radius + ODOMETRY_DRIFT * math.dist(self.odometry[:2], odometry[:2])
         favoured = []
         for place in places:
             nearness = math.exp(-math.dist(place.pose[:2], expected[:2]) / HINT_REACH)
             favoured.append(replace(place, bonus=self.bonus / 4 * nearness))
-        if there := [place for place in favoured if is_near(place.pose, expected, radius, 0.5)]:
+        there = [place for place in favoured if is_near(place.pose, expected, radius, 0.5)]
+        if there and not self.kidnapped:
             meant = max(there, key=lambda place: place.total)
             favoured[favoured.index(meant)] = replace(meant, bonus=self.bonus)
         return favoured
@@ -75,6 +79,12 @@ class Survey:
     def winner(self) -> Place | None:
         # Only straight after a search is it known that no rival has been overlooked.
         return winner(self.places) if self.searched else None
+
+    @cached_property
+    def contenders(self) -> list[Place]:
+        """The best place, and those that it does not beat."""
+        best, *rivals = self.places
+        return [best, *(rival for rival in rivals if not beats(best, rival))]
 
     def carried(self, place: Place, odometry: Pose) -> Pose:
         """A place's pose, carried on from the latest view."""
@@ -110,9 +120,9 @@ class Finder:
         self._surveyor = Surveyor(prepared, parameters, rng)
         self.restart()
 
-    def restart(self, hint: Hint | None = None) -> None:
-        """Forget all places, and the result of any search that is under way."""
-        self.hint = hint
+    def restart(self) -> None:
+        """Forget all places, the hint, and the result of any search that is under way."""
+        self.hint: Hint | None = None
         self.survey = Survey([], [], False)
         self._job: Future[Survey] | None = None
         self._searches, self._searched_at, self._rest = 0, 0.0, 0.0

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pf_localization.geometry.se2 import between
 from pf_localization.localizer.places import View
 from pf_localization.models.fit import FIT_BEAMS, Fit
-from pf_localization.models.motion import STANDING
+from pf_localization.models.motion import is_standing
 
 # An outdated map contradicts a right pose by up to about a third, for metres on end. So evidence
 # beyond that is summed over the distance driven (a CUSUM test), and time counts when parked.
@@ -18,10 +18,11 @@ MAX_EXPOSURE = 0.3  # m that one scan can stand for
 
 # A kidnap is sudden, which an outdated map is not. Each pair is a drop of the score and a rise
 # of the contradiction, from one scan to the next.
-SURPRISES = ((0.1, 0.035), (0.3, -1.0), (-0.05, 0.055))  # worth a search for a better place
+SURPRISES = ((0.1, 0.035), (0.18, -1.0), (-0.05, 0.055))  # worth a search for a better place
 SHOCK = (0.4, 0.3)  # the pose is given up at once
-CONTINUOUS = 0.6  # either counts only if less of the scan than this was in the last one too
+CONTINUOUS = 0.78  # either counts only if less of the scan than this was in the last one too
 SLIPPING = 0.05  # a drop that suggests, while the wheels stand, that the robot is being moved
+SOME_THROUGH = 0.03  # of the beams: more than a right pose shows
 RECHECKS, RECHECK_DISTANCE = 6, 0.3  # m
 
 POOR_MATCH, POOR_CONTRADICTION = 0.5, 0.25  # such a pose is checked, at ever longer intervals
@@ -53,6 +54,16 @@ class Health:
         self._rechecks_left, self._since_check = 0, 0.0
         self._poor_for, self._check_after = 0.0, FIRST_CHECK
 
+    @property
+    def kidnapped(self) -> bool:
+        """Whether the view changed at a stroke, and not just by something covering the lidar."""
+        seen_through = self._last is not None and self._last.through > SOME_THROUGH
+        return self.score_before_surprise is not None and seen_through
+
+    @property
+    def in_lift(self) -> bool:
+        return self._in_lift_for > 0
+
     def rejects(self, fit: Fit) -> bool:
         """Whether this one scan speaks against a pose."""
         return self._excess(fit) > 0
@@ -69,7 +80,7 @@ class Health:
         jolted = any(drop > least and rise > with_it for least, with_it in SURPRISES)
         surprised = jolted and _continuity(view, last_view) < CONTINUOUS
         self.slipping = (
-            distance < STANDING * seconds and (jolted or drop > SLIPPING) and not surprised
+            is_standing(distance, seconds) and (jolted or drop > SLIPPING) and not surprised
         )
         if surprised and self.score_before_surprise is None:
             self.score_before_surprise, self._rechecks_left = last.score, RECHECKS
@@ -84,7 +95,7 @@ class Health:
         self.contradicted = self._doubt > DOUBT_LIMIT or (
             surprised and drop > SHOCK[0] and rise > SHOCK[1]
         )
-        self.suspect = (surprised or again or overdue) and self._in_lift_for <= 0
+        self.suspect = (surprised or again or overdue) and not self.in_lift
         if self.suspect:
             self._since_check = 0.0
 
@@ -94,8 +105,12 @@ class Health:
         if unrivalled or self._rechecks_left <= 0:
             self.score_before_surprise = None
 
+    def corrected(self, fit: Fit) -> None:
+        """The pose has been put right, and now has this fit."""
+        self._last, self._doubt, self.score_before_surprise = fit, 0.0, None
+
     def _excess(self, fit: Fit) -> float:
-        if self._in_lift_for > 0:
+        if self.in_lift:
             return min(fit.contradiction, 2 * fit.through) - CONTRADICTION
         return max(fit.contradiction - CONTRADICTION, 3 * (MIN_MATCHED - fit.matched))
 

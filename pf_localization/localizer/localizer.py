@@ -9,16 +9,16 @@ import numpy as np
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose, between
 from pf_localization.limits import MAX_COORDINATE
-from pf_localization.localizer.check import Check
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.finder import MIN_BEAMS, Finder, Hint
 from pf_localization.localizer.given_pose import GivenPose, same_view
 from pf_localization.localizer.health import Health, Origin
+from pf_localization.localizer.loss import Loss
 from pf_localization.localizer.places import COARSE_SPREAD, PLACE_SPREAD, Surveyor, View
 from pf_localization.localizer.tracker import Tracker
-from pf_localization.localizer.verdict import contenders
+from pf_localization.localizer.watch import Watch
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.models.fit import Fit, measure_fit
+from pf_localization.models.fit import measure_fit
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
@@ -27,9 +27,10 @@ from pf_localization.parameters import Parameters
 FLAWLESS = 0.95  # a given pose that fits this well needs no search to confirm it
 GIVEN_MARGIN = 0.1  # a given pose may fit this much worse than the track that it replaces
 HINT_BONUS = 0.25  # for where odometry says that a lost robot is
-SLIPPED = 0.08  # by this much a nearby pose must fit better for the track to move there
+LIFT_ON_MAP = 0.6  # a lift's cabin that fits this well is mapped
 FADED = 0.2  # a winner that fits the present scan this much worse than its last has moved on
 CONVERGED_FIT, CONVERGED_WEIGHT = 0.8, 0.99  # for a textbook filter that started from everywhere
+NO_SCAN = Scan(np.empty((0, 4)))
 
 
 class Localizer:
@@ -45,18 +46,22 @@ class Localizer:
         parameters: Parameters | None = None,
         executor: Executor | None = None,
     ) -> None:
-        self.state = State.SEARCHING
         self._parameters = p = parameters or Parameters()
         self._rng = np.random.default_rng(p.random_seed if p.random_seed >= 0 else None)
         self._executor = executor
         self._take_map(grid if isinstance(grid, PreparedMap) else PreparedMap(grid, p))
         self._tracker = Tracker(self._map, p, self._rng)
-        self._health: Health | None = None  # while the tracker holds a pose, confirmed or not
-        self._check: Check | None = None  # while a search looks for a better pose
+        self._watch: Watch | None = None  # while the tracker holds a pose, confirmed or not
         self._given: GivenPose | None = None
         self._recalled: Memory | None = None
         self._view: View | None = None  # the last
-        self._lost_from: tuple[Hint, FloatArray, float] | None = None  # pose, covariance, time
+        self._loss: Loss | None = None
+
+    @property
+    def state(self) -> State:
+        if self._watch and self._watch.confirmed:
+            return State.TRACKING
+        return State.LOST if self._loss else State.SEARCHING
 
     def set_pose(self, pose: Pose, covariance: FloatArray | None = None) -> None:
         """Offer the pose at the next scan, which will check it."""
@@ -73,9 +78,8 @@ class Localizer:
 
     def search_globally(self) -> None:
         """Forget the pose."""
-        self.state = State.SEARCHING
-        self._health = self._given = self._recalled = None
-        self._restart_search()
+        self._watch = self._loss = self._given = self._recalled = None
+        self._finder.restart()
 
     def force_update(self) -> None:
         """Update the particles at the next scan, even if the robot has not moved."""
@@ -89,9 +93,9 @@ class Localizer:
         """Switch maps. The pose is kept if it fits the new one."""
         self._take_map(prepared)
         self._tracker.configure(prepared, self._parameters)
-        if self._parameters.global_search:
-            self.state, self._check = State.SEARCHING, None
-            self._health = self._health and Health(Origin.GIVEN)
+        self._loss = None
+        if self._watch:
+            self._start_watch(Origin.GIVEN, confirmed=not self._parameters.global_search)
 
     def memory(self) -> Memory | None:
         """What to save for a restart; None unless tracking."""
@@ -117,10 +121,13 @@ class Localizer:
             return self._filter_only(view)
         if self._given or self._recalled:
             self._take_offers(view)
-        if not self._health:
+        if self._loss and (pose := self._loss.resumed(self._surveyor, view)):
+            self._follow(GivenPose(pose, COARSE_SPREAD, Origin.SEARCH), view, confirmed=True)
+        if not self._watch:
             self._search(view)
-        fit = self._track(self._health, view, last) if self._health else None
-        return self._tracked(view, fit) if self._health else self._untracked(view)
+        if self._watch:
+            self._track(self._watch, view, last)
+        return self._tracked(self._watch, view) if self._watch else self._untracked(view)
 
     # Getting a pose
 
@@ -129,7 +136,6 @@ class Localizer:
         own_rng = np.random.default_rng(self._rng.integers(2**63))  # it may run on another thread
         self._finder = Finder(prepared, self._parameters, own_rng, self._executor)
         self._surveyor = Surveyor(prepared, self._parameters, self._rng)
-        self._restart_search()
 
     def _take_offers(self, view: View) -> None:
         """Start from a given or remembered pose, unless the scan speaks against it."""
@@ -141,7 +147,7 @@ class Localizer:
                 self._follow(given, view, confirmed=True)
             return
         memory, self._recalled = self._recalled, None
-        nothing_better = not self._health and (not given or given.origin is Origin.PLACEHOLDER)
+        nothing_better = not self._watch and (not given or given.origin is Origin.PLACEHOLDER)
         if memory and nothing_better and same_view(memory.points, view.scan.points):
             given = GivenPose(memory.pose, PLACE_SPREAD, Origin.GIVEN)
         if not given:
@@ -149,26 +155,26 @@ class Localizer:
 
         origin, near = given.origin, self._surveyor.best_near
         place = near(given.pose, given.covariance + PLACE_SPREAD, view.scan)
-        if self.state is State.TRACKING and origin is not Origin.LIFT:
+        if origin is Origin.LIFT:
+            pose = place.pose if place.total > LIFT_ON_MAP else given.pose
+            if not Health(origin).rejects(measure_fit(self._map.field, pose, view.scan)):
+                self._follow(replace(given, pose=pose), view, confirmed=True)
+            return
+        if self.state is State.TRACKING:
             held = near(self._tracker.predict(view.odometry), PLACE_SPREAD, view.scan)
             margin = GIVEN_MARGIN if origin is Origin.PLACEHOLDER else -GIVEN_MARGIN
             if place.total < held.total + margin:
                 return
         if not Health(origin).rejects(measure_fit(self._map.field, place.pose, view.scan)):
-            sure = origin is Origin.LIFT or (origin is Origin.GIVEN and place.total >= FLAWLESS)
+            sure = origin is Origin.GIVEN and place.total >= FLAWLESS
             self._follow(replace(given, pose=place.pose), view, confirmed=sure)
-        elif origin is not Origin.PLACEHOLDER and not self._health:  # it may be roughly right
+        elif origin is not Origin.PLACEHOLDER and not self._watch:  # it may be roughly right
             self._finder.hint = Hint(given.pose, view.odometry, HINT_BONUS / 2, radius=1.5)
-
-    def _restart_search(self, hint: Hint | None = None) -> None:
-        self._finder.restart(hint)
-        self._listing = Estimate(State.SEARCHING)  # the places, for as long as there is no track
 
     def _search(self, view: View) -> None:
         """Go on searching, and follow the place that wins."""
         if not self._finder.update(view):
             return
-        self._list_places(view)
         survey = self._finder.survey
         if (won := survey.winner) and len(view.scan) >= MIN_BEAMS:
             step = between(survey.views[-1].odometry, view.odometry)
@@ -179,112 +185,78 @@ class Localizer:
     def _follow(self, start: GivenPose, view: View, confirmed: bool) -> None:
         """Track from a pose. Until it is confirmed, the state stays `searching`."""
         self._tracker.start_near(start.pose, start.covariance, view.scan)
-        self._health, self._check = Health(start.origin), None
-        self.state = State.TRACKING if confirmed else State.SEARCHING
+        self._start_watch(start.origin, confirmed)
+
+    def _start_watch(self, origin: Origin, confirmed: bool) -> None:
+        self._watch = Watch(self._tracker, self._finder, self._surveyor, origin, confirmed)
+        self._loss = None
 
     # Keeping it
 
-    def _track(self, health: Health, view: View, last: View) -> Fit | None:
+    def _track(self, watch: Watch, view: View, last: View) -> None:
         """Follow the pose through one scan, and give it up if the scans say so."""
-        tracker, confirmed = self._tracker, self.state is State.TRACKING
-        before = Hint(tracker.predict(view.odometry), view.odometry, HINT_BONUS if confirmed else 0)
-        tracker.update(view.scan, view.odometry, view.time)
-        if len(view.scan) < MIN_BEAMS:
-            return None
-        fit = measure_fit(self._map.field, tracker.pose, view.scan)
-        health.update(fit, view, last)
-        if health.slipping:
-            nearby = self._surveyor.best_near(tracker.pose, COARSE_SPREAD, view.scan)
-            if nearby.total > fit.score + SLIPPED:
-                self._correct(nearby.pose, view)
-        if health.contradicted or (not confirmed and health.rejects(fit)):
-            self._restart_search()
-            self._give_up(before, view)
-        elif self._check or health.suspect or not confirmed:
-            if not self._check:
-                self._check = Check.of(self._map.field, tracker.pose, view.scan, health, confirmed)
-                self._restart_search()
-            if self._finder.update(view):
-                check, self._check = self._check, None
-                self._conclude(check, health, before, view)
-        return fit
-
-    def _conclude(self, check: Check, health: Health, last_good: Hint, view: View) -> None:
-        survey = self._finder.survey
-        rivals = check.rivals(survey.places)
-        if not check.is_outmatched(rivals, health):
-            health.survived_check(check.is_unrivalled(rivals))
-            self.state = State.TRACKING
-        elif check.has_slipped(rivals):
-            health.survived_check(unrivalled=True)
-            self._correct(survey.carried(rivals[0], view.odometry), view)
-        else:
-            self._give_up(last_good, view)
-
-    def _correct(self, pose: Pose, view: View) -> None:
-        """Catch up with a robot that has moved a little without its wheels."""
-        self._tracker.start_near(pose, COARSE_SPREAD, view.scan)
-        self._tracker.update(view.scan, view.odometry, view.time)
-
-    def _give_up(self, last_good: Hint, view: View) -> None:
-        if self.state is State.TRACKING:
-            self.state = State.LOST
-            self._lost_from = (last_good, self._tracker.covariance, view.time)
-        self._health, self._finder.hint = None, last_good
-        self._list_places(view)
+        carried, covariance = self._tracker.predict(view.odometry), self._tracker.covariance
+        # An unmapped lift would only drag the pose to the nearest corner that is on the map.
+        blind = watch.health.in_lift and self.fit_at(carried, view.scan) < LIFT_ON_MAP
+        self._tracker.update(NO_SCAN if blind else view.scan, view.odometry, view.time)
+        if watch.keeps(view, last):
+            return
+        bonus = HINT_BONUS if watch.confirmed else 0.0
+        self._finder.hint = hint = Hint(
+            carried, view.odometry, bonus, kidnapped=watch.health.kidnapped
+        )
+        if watch.confirmed:
+            self._loss = Loss(
+                hint, covariance, view.time, watch.health.score_before_surprise or 1.0
+            )
+        self._watch = None
 
     def _filter_only(self, view: View) -> Estimate:
         """The textbook filter: nothing checks it, and with no pose it starts from everywhere."""
-        tracker = self._tracker
-        if self._given:
-            tracker.start_at(self._given.pose, self._given.covariance)
-            self.state, self._given = State.TRACKING, None
-        elif not self._health:
+        tracker, given, self._given = self._tracker, self._given, None
+        if given:
+            tracker.start_at(given.pose, given.covariance)
+            self._start_watch(given.origin, confirmed=True)
+        elif not self._watch:
             tracker.scatter(self._map.search.free_poses(self._parameters.max_particles, self._rng))
-            self.state = State.SEARCHING
-        self._health = self._health or Health(Origin.GIVEN)
+            self._start_watch(Origin.SEARCH, confirmed=False)
+        assert self._watch
         tracker.update(view.scan, view.odometry, view.time)
-        fit = measure_fit(self._map.field, tracker.pose, view.scan)
+        self._watch.fit = fit = measure_fit(self._map.field, tracker.pose, view.scan)
         if tracker.filter.modes[0].weight > CONVERGED_WEIGHT and fit.score >= CONVERGED_FIT:
-            self.state = State.TRACKING
-        return self._tracked(view, fit)
+            self._watch.confirmed = True
+        return self._tracked(self._watch, view)
 
     # Saying what is known
 
-    def _tracked(self, view: View, fit: Fit | None) -> Estimate:
-        tracker, confirmed = self._tracker, self.state is State.TRACKING
+    def _tracked(self, watch: Watch, view: View) -> Estimate:
+        tracker, confirmed = self._tracker, watch.confirmed
         return Estimate(
             self.state,
             tracker.pose if confirmed else None,
             tracker.covariance if confirmed else None,
-            fit.matched if fit else None,
+            watch.fit.matched if watch.fit else None,
             tracker.filter.belief.ess,
             tracker.resampled,
             tracker.filter.belief,
             view.scan.points,
         )
 
-    def _list_places(self, view: View) -> None:
-        survey = self._finder.survey
+    def _untracked(self, view: View) -> Estimate:
+        estimate, survey = Estimate(self.state, points=view.scan.points), self._finder.survey
         if survey.places:
             particles = survey.particles(view.odometry, self._rng)
-            self._listing = Estimate(
-                State.SEARCHING,
-                fit=self.fit_at(survey.places[0].pose, survey.views[-1].scan),
+            estimate = replace(
+                estimate,
+                fit=survey.places[0].fits[-1].matched,
                 ess=particles.ess,
                 particles=particles,
-                candidates=tuple(
-                    survey.carried(p, view.odometry) for p in contenders(survey.places)
-                ),
+                candidates=tuple(survey.carried(p, view.odometry) for p in survey.contenders),
             )
-
-    def _untracked(self, view: View) -> Estimate:
-        estimate = replace(self._listing, state=self.state, points=view.scan.points)
-        if self.state is not State.LOST or self._lost_from is None:
+        if (loss := self._loss) is None:
             return estimate
-        last_good, covariance, since = self._lost_from
-        pose = last_good.at(view.odometry)
+        pose = loss.last_good.at(view.odometry)
         estimate = replace(estimate, fit=self.fit_at(pose, view.scan))
-        if abs(view.time - since) < self._parameters.lost_timeout:
-            return replace(estimate, pose=pose, covariance=covariance + COARSE_SPREAD)
+        if abs(view.time - loss.time) < self._parameters.lost_timeout:
+            return replace(estimate, pose=pose, covariance=loss.covariance + COARSE_SPREAD)
         return estimate

@@ -52,6 +52,7 @@ class Surveyor:
     ) -> None:
         # A user's motion noise shapes the particles, not the search.
         self._map, self._motion = prepared, MotionModel(Parameters())
+        self.field = prepared.field
         self._local = LocalSearch(prepared, parameters, rng)
 
     def search(self, scan: Scan) -> list[Place]:
@@ -83,7 +84,7 @@ class Surveyor:
         return self._judged(match.pose, scan)
 
     def _judged(self, pose: Pose, scan: Scan) -> Place:
-        return Place(pose, (measure_fit(self._map.field, pose, scan),))
+        return Place(pose, (measure_fit(self.field, pose, scan),))
 
 
 def ranked(places: list[Place], count: int) -> list[Place]:

@@ -120,6 +120,8 @@ class Tracker:
         progress.odometry = odometry
         if p.refine_pose:
             self._refine(scan, start, step if updated else None)
+            if progress.update_due and not updated:  # odometry has stalled: do not wait a scan
+                self.update(scan, odometry, time)
 
     def _refine(self, scan: Scan, start: Pose, filtered_step: Pose | None) -> None:
         """Match the scan, with the cloud as the prior.

@@ -17,7 +17,7 @@ NEIGHBOUR_LEAD = 1 / 3  # of the usual lead
 
 # One rival is always there: a place that is not on the map. The more of the scans the best place
 # leaves unexplained, the more it must beat this one by.
-NOWHERE = 0.45
+NOWHERE = 0.5
 NOWHERE_LEAD, LEAD_PER_MISFIT = 0.08, 0.6
 
 
@@ -34,11 +34,6 @@ def beats(best: Place, rival: Place) -> bool:
         needed *= NEIGHBOUR_LEAD
     # A hint settles a tie, but never overrules the scans.
     return lead + best.bonus - rival.bonus >= needed and lead > -MIN_LEAD
-
-
-def contenders(places: list[Place]) -> list[Place]:
-    """The first of the ranked places, and those that it does not beat."""
-    return [places[0], *(rival for rival in places[1:] if not beats(places[0], rival))]
 
 
 def winner(places: list[Place]) -> Place | None:

@@ -71,6 +71,11 @@ class Motion:
         return (densities / densities.sum(axis=0)).T
 
 
+def is_standing(distance: float, seconds: float) -> bool:
+    """Whether wheels that report `distance` m stand still."""
+    return distance < STANDING * min(seconds, MAX_SECONDS)
+
+
 class MotionModel:
     """Turns odometry into a `Motion`, and learns which way the odometry is going wrong."""
 
@@ -102,7 +107,7 @@ class MotionModel:
         lasting = min(seconds, CARRY_SECONDS)
         push, spin = CARRY_SPEED[0] * lasting, CARRY_SPEED[1] * lasting
         carried_x, carried_y = x + self._carry[0] * lasting, y + self._carry[1] * lasting
-        if math.hypot(x, y) < STANDING * seconds:
+        if is_standing(math.hypot(x, y), seconds):
             push = LIFTED_SPEED * lasting
             scale = min((1 - LIFTED_SHARE) / (1 - carried), 1.0)
             usual, slipped, backwards = scale * usual, scale * slipped, scale * backwards
