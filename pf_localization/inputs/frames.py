@@ -16,6 +16,10 @@ class Frames:
     moving_link: str | None  # the child of the link that carries odometry on TF, if any does
 
 
+def is_usual_base(frame: str) -> bool:
+    return frame.rpartition("/")[2] in USUAL_BASES
+
+
 def find_frames(
     tree: TfBuffer, parameters: Parameters, lidar: str, on_topic: tuple[str, str] | None
 ) -> Frames | None:
@@ -34,17 +38,23 @@ def find_frames(
     if base in USUAL_BASES and base not in known:
         base = ""
 
-    usual = [frame for frame in known if frame.rpartition("/")[2] in USUAL_BASES]
-    for start in [base] if base else [lidar, topic_base, *usual]:
+    usual = [frame for frame in known if is_usual_base(frame)]
+    # Robots may share a TF topic. Ours is the one that carries the lidar.
+    if own := {f.rpartition("/")[0] for f in tree.ancestry(lidar) if is_usual_base(f)}:
+        usual = [frame for frame in usual if frame.rpartition("/")[0] in own]
+    is_required = bool(base) and base not in USUAL_BASES
+    for start in [base] if is_required else filter(None, [base, lidar, topic_base, *usual]):
         chain = tree.ancestry(start)
         if top := _odometry_frame(chain, odom, on_topic):
             below = chain[: chain.index(top)]
             if moving := [frame for frame in below if tree.moving_stamps(frame)]:
                 # Links under the base may move too, such as a mounting that is sent on /tf.
                 named = [frame for frame in below if frame in usual]
-                return Frames(top, base or (named or moving)[-1], moving[-1])
-    if on_topic is None or (base and tree.lookup(topic_base, base, 0.0) is None and base in known):
+                return Frames(top, base if start == base else (named or moving)[-1], moving[-1])
+    if on_topic is None:
         return None
+    if base in known and tree.lookup(topic_base, base, 0.0) is None:
+        return None if is_required else Frames(odom or topic_odom, topic_base, None)
     return Frames(odom or topic_odom, base or topic_base, None)
 
 
@@ -58,5 +68,5 @@ def _odometry_frame(chain: list[str], wanted: str, on_topic: tuple[str, str] | N
     if named := [frame for frame in above if "odom" in frame.rpartition("/")[2].lower()]:
         return named[-1]
     # Whatever a base moves in, such as `world`, serves as its odometry frame.
-    has_base = any(frame.rpartition("/")[2] in USUAL_BASES for frame in chain[:-1])
+    has_base = any(map(is_usual_base, chain[:-1]))
     return chain[-1] if has_base and "base" not in chain[-1] and not on_topic else None

@@ -1,14 +1,20 @@
 """Odometry from TF or from its topic, and where the lidars sit on the base."""
 
+from collections import deque
+
 from pf_localization.geometry import se3
 from pf_localization.geometry.se2 import Pose
-from pf_localization.inputs.frames import Frames, find_frames
+from pf_localization.inputs.frames import Frames, find_frames, is_usual_base
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.messages import Message, frame_name, read_transform, stamp_ns
 from pf_localization.inputs.notices import Notifier
+from pf_localization.inputs.odometry_gate import OdometryGate, Sample
 from pf_localization.inputs.odometry_track import Event, OdometryTrack
 from pf_localization.inputs.tf_buffer import TfBuffer
 from pf_localization.parameters import Parameters
+
+REMEMBERED_ARRIVALS = 2048  # samples
+MANY_STRAYS = 20  # samples; more than a glitch
 
 
 class Odometry:
@@ -16,7 +22,6 @@ class Odometry:
 
     def __init__(self, parameters: Parameters, notifier: Notifier) -> None:
         self.tree = TfBuffer()
-        self.track = OdometryTrack()
         self.heartbeat = Heartbeat()
         self.frames: Frames | None = None
         self.recorded_map_to_odom: Pose | None = None
@@ -26,7 +31,9 @@ class Odometry:
         self._lidar: str | None = None
         self._on_topic: tuple[str, str] | None = None
         self._new_source = False
-        self._arrivals: dict[str, float] = {}  # of each moving link's last sample
+        self._link_arrivals: dict[str, float] = {}  # of each link's last sample
+        self._unstamped_since: float | None = None
+        self._start_track()
         self.set_parameters(parameters)
 
     def set_parameters(self, parameters: Parameters) -> None:
@@ -36,21 +43,30 @@ class Odometry:
 
     @property
     def source(self) -> str | None:
-        return self.frames and ("tf" if self.frames.moving_link else "topic")
+        if self.frames is None:
+            return None
+        return "tf" if self.frames.moving_link else "topic"
 
     def on_transform(self, message: Message, arrival: float, static: bool) -> None:
         """Take one TransformStamped."""
         parent, child = frame_name(message.header.frame_id), frame_name(message.child_frame_id)
         transform = read_transform(message.transform.translation, message.transform.rotation)
+        frames = self.frames
         if parent == self.global_frame:  # ours, or another localizer's
-            if self.frames and child == self.frames.odom:
+            if frames and child == frames.odom:
                 self.recorded_map_to_odom = se3.to_plane(transform)
             return
         time = stamp_ns(message.header) / 1e9
-        self.tree.add(parent, child, time, transform, static)
-        self._arrivals[child] = arrival
-        if self.frames and child == self.frames.moving_link:
-            self._add(time, self.tree.lookup(self.frames.odom, self.frames.base, time), arrival)
+        if frames is None or child != frames.moving_link:
+            self.tree.add(parent, child, time, transform, static)
+        elif (static or parent != self.tree.parent(child)) and not self.heartbeat.silence(arrival):
+            text = f"{child!r} has two parents on TF: keeping its odometry, ignoring {parent!r}"
+            self._notifier.tell("warning", "two_parents", text)
+            return
+        else:
+            self.tree.add(parent, child, time, transform, static)
+            self._add(time, self.tree.lookup(frames.odom, frames.base, time), arrival)
+        self._link_arrivals[child] = arrival
 
     def on_odometry(self, message: Message, arrival: float) -> None:
         """Take a nav_msgs/Odometry."""
@@ -61,11 +77,9 @@ class Odometry:
         self._on_topic = (frame_name(message.header.frame_id) or "odom", child)
         self.find_frames()
         if self.frames and not self.frames.moving_link:
-            time = stamp_ns(message.header) / 1e9
-            if child != self.frames.base and (
-                to := self.tree.lookup(child, self.frames.base, time)
-            ):
-                transform = se3.compose(transform, to)
+            time, base = stamp_ns(message.header) / 1e9, self.frames.base
+            if child != base and (to_base := self.tree.lookup(child, base, time)):
+                transform = se3.compose(transform, to_base)
             self._add(time, transform, arrival)
 
     def find_frames(self, lidar: str | None = None) -> None:
@@ -75,31 +89,98 @@ class Odometry:
         evidence = (self.tree.version, self._lidar, self._on_topic)
         if evidence == self._found_from:
             return
-        self._found_from = evidence
+        same_parameters, self._found_from = self._found_from is not None, evidence
         frames = find_frames(self.tree, self._parameters, self._lidar or "", self._on_topic)
-        if frames == self.frames:
+        if frames == self.frames or (same_parameters and self._is_settled()):
             return
         self.frames, self._new_source = frames, self.in_use
         if not self.in_use:
-            self.track = OdometryTrack()
+            self._start_track()
             if frames and (link := frames.moving_link):
                 for time in self.tree.moving_stamps(link):
                     pose = self.tree.lookup(frames.odom, frames.base, time)
-                    self._add(time, pose, self._arrivals[link])
+                    self._add(time, pose, self._link_arrivals[link])
 
     def mounting(self, lidar: str, time: float) -> se3.Transform | None:
         """Where a lidar is on the base, if TF says."""
-        return self.frames and self.tree.lookup(self.frames.base, lidar, time)
+        if self.frames is None:
+            return None
+        if mounting := self.tree.lookup(self.frames.base, lidar, time):
+            return mounting
+        # Odometry moves base_footprint, say, the lidar is on base_link, and nothing joins the two.
+        bases = [frame for frame in self.tree.ancestry(lidar) if is_usual_base(frame)]
+        return self.tree.lookup(bases[-1], lidar, time) if bases else None
+
+    def clock_at(self, arrival: float) -> tuple[float, float, float]:
+        """What the odometry's clock read at an arrival: at least, most likely, and at most.
+
+        The two clocks need not run at the same pace: simulators and players slow down and pause.
+        """
+        later = None
+        for sample in reversed(self._recent):
+            since = arrival - sample.arrival
+            if since >= 0 and later:
+                share = since / (later.arrival - sample.arrival)
+                return sample.time, sample.time + share * (later.time - sample.time), later.time
+            if since >= 0:
+                return sample.time, sample.time + since, sample.time + since
+            later = sample
+        first = self._recent[0]
+        earlier = first.time - (first.arrival - arrival)
+        return earlier, earlier, first.time
+
+    @property
+    def last_arrival(self) -> float:
+        """Of the track's newest sample."""
+        return self._recent[-1].arrival
+
+    def settle(self) -> None:
+        """Take the samples that are still in doubt, as no more are coming."""
+        self._extend(self._gate.release())
+
+    def _is_settled(self) -> bool:
+        """Whether odometry on TF is in use and still carries the base and, somehow, the lidar."""
+        frames, ancestry = self.frames, self.tree.ancestry
+        if not (self.in_use and frames and frames.moving_link and self._lidar):
+            return False
+        moved = frames.moving_link in ancestry(frames.base) and self.tree.moving_stamps(
+            frames.moving_link
+        )
+        return bool(moved) and all(frames.odom in ancestry(f) for f in (frames.base, self._lidar))
+
+    def _start_track(self) -> None:
+        self.track = OdometryTrack()
+        self._gate = OdometryGate(self.track)
+        self._recent: deque[Sample] = deque(maxlen=REMEMBERED_ARRIVALS)
 
     def _add(self, time: float, transform: se3.Transform | None, arrival: float) -> None:
         if transform is None:
             return
-        event = self.track.add(time, se3.to_plane(transform), self._new_source)
-        self._new_source = False
         self.heartbeat.beat(arrival)
-        if event is Event.RESET:
-            text = "the odometry jumped; the pose is kept, and map to odom absorbs the step"
-            self._notifier.tell("warning", "odometry_jump", text)
-        elif event:
-            self._notifier.tell("warning", "clock_jump", "the clock jumped back; history dropped")
-            self.events.append(event)
+        if time:
+            self._unstamped_since = None
+        elif self._unstamped_since is None:
+            self._unstamped_since = arrival
+        else:  # a driver that sets no stamps
+            time = arrival - self._unstamped_since
+        sample = Sample(time, se3.to_plane(transform), arrival)
+        self._extend([sample] if self._new_source else self._gate.admit(sample))
+        if self._gate.strays >= MANY_STRAYS:
+            self._gate.strays = 0
+            text = "the odometry flickers: check that only one node publishes it"
+            self._notifier.tell("warning", "odometry_flicker", text)
+
+    def _extend(self, samples: list[Sample]) -> None:
+        for sample in samples:
+            event = self.track.add(sample.time, sample.pose, self._new_source)
+            self._new_source = False
+            if event is Event.RESET:
+                text = "the odometry jumped; the pose is kept, and map to odom absorbs the step"
+                self._notifier.tell("warning", "odometry_jump", text)
+            elif event:
+                text = "the clock jumped back; history dropped"
+                self._notifier.tell("warning", "clock_jump", text)
+                self.events.append(event)
+                self._recent.clear()
+            if sample.time == self.track.times[-1]:
+                self._recent.append(sample)

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from enum import Enum, auto
+from itertools import pairwise
 
 from pf_localization.geometry.se2 import (
     IDENTITY,
@@ -15,13 +16,19 @@ from pf_localization.geometry.se2 import (
 )
 
 HISTORY = 4096  # samples, at least
+RECENT = 8  # samples that show how the odometry has been stepping
 CLOCK_JUMP = 0.5  # s; a sample older than the last by more is on a new clock, not just late
 MAX_EXTRAPOLATION = 0.15  # s
+MAX_GAP = 2.0  # s between samples, beyond which nobody knows how a robot got from one to the next
+SPEED_WINDOW = 0.1  # s, at least, over which speed is measured, as stamps come in bursts
+
+SMALL_STEP = (0.05, 0.1)  # m, rad; always taken for motion
 # A step is no motion if it is beyond any robot, or far beyond what this one has been doing.
-# Stamps come in bursts, so steps up to the first pair always count.
-FREE_STEP = (0.5, 0.6)  # m, rad
-SPEED_MARGIN = (3.0, 4.0)  # m/s, rad/s, on top of twice the last speed
+FREE_STEP = (0.5, 0.6)  # m, rad, on top of twice the longest recent step
+SPEED_MARGIN = (3.0, 4.0)  # m/s, rad/s, on top of twice the present speed
+ACCELERATION = 10.0  # m/s²
 TOP_SPEED = 40.0  # m/s
+ZERO = 1e-3  # m and rad
 
 
 class Event(Enum):
@@ -35,10 +42,10 @@ class OdometryTrack:
 
     def __init__(self) -> None:
         self.times: list[float] = []
+        self.reported = IDENTITY  # the last sample
         self._poses: list[Pose] = []  # continuous
         self._offsets: list[Pose] = []  # continuous = offset ⊕ reported
-        self._reported = IDENTITY
-        self._speed = (TOP_SPEED, 0.0)  # m/s and rad/s over the last step
+        self._reported_before = IDENTITY
 
     def add(self, time: float, reported: Pose, new_source: bool = False) -> Event | None:
         """Append a sample. With `new_source`, it continues the path from wherever it ends."""
@@ -47,18 +54,16 @@ class OdometryTrack:
             elapsed, offset = time - self.times[-1], self._offsets[-1]
             if -CLOCK_JUMP < elapsed <= 0 and not new_source:
                 return None
-            if self._snapped(reported, max(elapsed, 0.0)) or new_source:
+            if new_source or self._snapped(reported, max(elapsed, 0.0)):
                 event = None if new_source else Event.RESET
-                offset = compose(
-                    self.at(time) if elapsed > 0 else self._poses[-1], invert(reported)
-                )
+                offset = compose(self.at(max(time, self.times[-1])), invert(reported))
+            if elapsed <= -CLOCK_JUMP:
+                event = Event.REWOUND if event else Event.CLOCK_BACK
             if elapsed <= 0:
-                if not new_source:
-                    event = Event.REWOUND if event else Event.CLOCK_BACK
-                self._forget(len(self.times))
+                self._forget(slice(bisect_left(self.times, time) if event is None else 0, None))
             elif len(self.times) > 2 * HISTORY:
-                self._forget(HISTORY)
-        self._reported = reported
+                self._forget(slice(HISTORY))
+        self._reported_before, self.reported = self.reported, reported
         self.times.append(time)
         self._poses.append(reported if offset is IDENTITY else compose(offset, reported))
         self._offsets.append(offset)
@@ -85,20 +90,68 @@ class OdometryTrack:
         offset = self._offsets[min(bisect_left(self.times, time), len(self.times) - 1)]
         return between(offset, self.at(time))
 
-    def _snapped(self, reported: Pose, elapsed: float) -> bool:
-        x, y, yaw = between(self._reported, reported)
-        distance, turn = math.hypot(x, y), abs(yaw)
-        speed, turn_rate = self._speed
-        if distance > 0.05 or turn > 0.1:
-            too_far = distance > FREE_STEP[0] + (2 * speed + SPEED_MARGIN[0]) * elapsed
-            too_fast = turn > FREE_STEP[1] + (2 * turn_rate + SPEED_MARGIN[1]) * elapsed
-            # A restarted driver begins again at zero, however long it was away.
-            if too_far or too_fast or is_near(reported, IDENTITY, 1e-3, 1e-3):
-                self._speed = (min(2 * speed + 1, TOP_SPEED), turn_rate)  # in case it was real
-                return True
-        if elapsed > 0:
-            self._speed = (min(distance / elapsed, TOP_SPEED), turn / elapsed)
-        return False
+    def covers(self, time: float) -> bool:
+        """Whether `at` knows the pose, rather than guesses it."""
+        times, after = self.times, bisect_left(self.times, time)
+        if 0 < after < len(times) and (
+            times[after] - times[after - 1] <= MAX_GAP
+            or is_near(self._poses[after - 1], self._poses[after], *SMALL_STEP)
+        ):
+            return True
+        neighbours = times[max(after - 1, 0) : after + 1]
+        return any(abs(time - sample) <= MAX_EXTRAPOLATION for sample in neighbours)
 
-    def _forget(self, count: int) -> None:
-        del self.times[:count], self._poses[:count], self._offsets[:count]
+    def period(self) -> float:
+        """The longest time between recent samples; infinite while there are few."""
+        recent = self.times[-RECENT:]
+        return max(b - a for a, b in pairwise(recent)) if len(recent) == RECENT else math.inf
+
+    def expected_step(self, seconds: float) -> Pose:
+        """From the last sample, at the present speed."""
+        first = max(bisect_left(self.times, self.times[-1] - SPEED_WINDOW) - 1, 0)
+        span = self.times[-1] - self.times[first]
+        x, y, yaw = between(self._poses[-1], self._poses[first])
+        scale = -seconds / span if span else 0.0
+        return (scale * x, scale * y, scale * yaw)
+
+    def _snapped(self, reported: Pose, elapsed: float) -> bool:
+        if is_near(reported, self.reported, *SMALL_STEP):
+            return False
+        step = between(self.reported, reported)
+        return self._zeroed(reported, step, elapsed) or self._out_of_reach(step, elapsed)
+
+    def _zeroed(self, reported: Pose, step: Pose, elapsed: float) -> bool:
+        """Whether the position or the yaw begins again at zero, where the robot was not heading."""
+        if math.hypot(*reported[:2]) > 2 * SMALL_STEP[0] and abs(reported[2]) > SMALL_STEP[1]:
+            return False
+        # A moving robot has left zero again by its next sample.
+        period = self.period()
+        since = self.expected_step(1.5 * period if period < 2 * SPEED_WINDOW else 0.0)
+        at_origin = math.hypot(*reported[:2]) <= ZERO + math.hypot(*since[:2])
+        expected = self.expected_step(elapsed)
+        distance, turn = math.hypot(*step[:2]), abs(step[2])
+        if at_origin and math.dist(step[:2], expected[:2]) > max(SMALL_STEP[0], distance / 2):
+            return distance > SMALL_STEP[0]
+        # Many a drive faces along x, so the yaw alone must also be sudden.
+        allowed = turn / 2 if at_origin else SMALL_STEP[1] + SPEED_MARGIN[1] * elapsed
+        unexpected = turn > SMALL_STEP[1] and abs(step[2] - expected[2]) > allowed
+        return unexpected and abs(reported[2]) <= ZERO + abs(since[2])
+
+    def _out_of_reach(self, step: Pose, elapsed: float) -> bool:
+        distance, turn = math.hypot(*step[:2]), abs(step[2])
+        if distance <= FREE_STEP[0] and turn <= FREE_STEP[1]:
+            return False
+        recent = [between(a, b) for a, b in pairwise(self._poses[-RECENT:])]
+        stride = max((math.hypot(x, y) for x, y, _ in recent), default=TOP_SPEED * elapsed / 2)
+        swing = max((abs(yaw) for _, _, yaw in recent), default=0.0)
+        x, y, turn_rate = self.expected_step(1.0)
+        speed = 2 * math.hypot(x, y) + SPEED_MARGIN[0] + ACCELERATION * elapsed / 2
+        if turn > FREE_STEP[1] + 2 * swing + (2 * abs(turn_rate) + SPEED_MARGIN[1]) * elapsed:
+            return True
+        # The same long step twice is motion after all.
+        last = between(self._reported_before, self.reported)
+        again = len(self.times) > 1 and math.dist(step[:2], last[:2]) < distance / 2
+        return not again and distance > FREE_STEP[0] + 2 * stride + min(speed, TOP_SPEED) * elapsed
+
+    def _forget(self, samples: slice) -> None:
+        del self.times[samples], self._poses[samples], self._offsets[samples]

@@ -37,6 +37,7 @@ class ScanQueue:
         self.held: list[HeldScan] = []
         self.lidars: dict[tuple[str, str], Lidar] = {}  # by topic and frame
         self._odometry, self._notifier, self._live = odometry, notifier, live
+        self._patience = MIN_WAIT  # s
 
     def add(self, topic: str, frame: str, sweep: Sweep, stamp_ns: int, arrival: float) -> None:
         lidar = self.lidars.get((topic, frame))
@@ -44,7 +45,7 @@ class ScanQueue:
             if len(self.lidars) >= MAX_LIDARS:
                 raise LocalizationError(f"scans come from over {MAX_LIDARS} frames")
             lidar = self.lidars[topic, frame] = Lidar(frame)
-        duration = lidar.sweep_duration(stamp_ns / 1e9, sweep.duration)
+        duration = lidar.sweep_duration(stamp_ns / 1e9, arrival, sweep.duration)
         if duration != sweep.duration:
             text = f"beam timing of {frame!r} does not fit its scan period and is disregarded"
             self._notifier.tell("warning", "beam_timing", text, repeat_after=math.inf)
@@ -55,9 +56,10 @@ class ScanQueue:
         """The scans that are paired or given up on, in stamp order."""
         self._odometry.find_frames()
         if len(self.held) > 1:
-            self.held.sort(key=lambda scan: scan.stamp_ns)
+            self.held.sort(key=self._order)
         reordering = len(self.lidars) > 1 and not self._live
-        patience = max(tolerance, MIN_WAIT) if len(self.held) <= MAX_HELD else 0.0
+        self._patience = max(tolerance, MIN_WAIT)
+        patience = self._patience if len(self.held) <= MAX_HELD else 0.0
         released, waiting = [], []
         blocked: set[Lidar | None] = set()
         for scan in self.held:
@@ -65,64 +67,88 @@ class ScanQueue:
             expired = waited >= patience
             behind = bool(blocked) if reordering else scan.lidar in blocked
             early = reordering and waited < REORDER_WAIT
-            if (expired or not (behind or early)) and self._pair(scan, expired):
+            if (expired or not (behind or early)) and self._pair(scan, expired, now):
                 released.append(scan)
             else:
                 waiting.append(scan)
-                blocked.add(scan.lidar)
+                if behind or early or not math.isnan(scan.time):  # else it may be a stray
+                    blocked.add(scan.lidar)
         self.held = waiting
         return released
 
-    def _pair(self, scan: HeldScan, expired: bool) -> bool:
+    def _order(self, scan: HeldScan) -> float:
+        if scan.lidar and scan.lidar.own_clock and self._odometry.track.times:
+            return self._odometry.clock_at(scan.arrival)[1] - max(scan.duration, 0.0)
+        return scan.stamp_ns / 1e9
+
+    def _pair(self, scan: HeldScan, expired: bool, now: float) -> bool:
         """Fill in the scan's time and mounting, or why it is dropped. False: it must wait."""
-        lidar, times = scan.lidar, self._odometry.track.times
+        lidar, odometry = scan.lidar, self._odometry
         if scan.dropped or lidar is None:
             return True
-        time = self._time_of(scan, lidar, expired) if times and self._odometry.frames else None
-        if time is not None:
+        track = odometry.track
+        time = self._time_of(scan, lidar, expired) if track.times and odometry.frames else None
+        scan.time = math.nan if time is None else time
+        if not (expired or scan.dropped):
             lookahead = LIVE_LOOKAHEAD if self._live else 1e-6
-            if not expired and time + max(scan.duration, 0.0) > times[-1] + lookahead:
+            if time is None or time + max(scan.duration, 0.0) > track.times[-1] + lookahead:
                 return False
-        if (
-            time is None
-            or not time - times[0] >= -MAX_EXTRAPOLATION
-            or (time > times[-1] + MAX_EXTRAPOLATION)
-        ):
-            if time is None and not expired:
-                return False
-            scan.dropped = "no odometry"
+        stopped = expired and self._live and odometry.heartbeat.silence(now)
+        if time is None or stopped or not track.covers(time):
+            scan.dropped = scan.dropped or "no odometry"
             return True
 
-        mounting = self._odometry.mounting(lidar.frame, time)
+        mounting = odometry.mounting(lidar.frame, time)
         if mounting is None and not lidar.assumed_at_base:
             if not expired:
                 return False
             lidar.assumed_at_base = True
             text = f"TF has no mounting for {lidar.frame!r}: assuming that it sits at the base"
             self._notifier.tell("warning", f"no_mounting:{lidar.frame}", text)
-        scan.time, scan.mounting = time, mounting or se3.IDENTITY
+        scan.mounting = mounting or se3.IDENTITY
         return True
 
     def _time_of(self, scan: HeldScan, lidar: Lidar, expired: bool) -> float | None:
         """The scan's stamp on the odometry's clock; None until more odometry can tell."""
-        stamp, newest = scan.stamp_ns / 1e9, self._odometry.track.times[-1]
-        heard = self._odometry.heartbeat.last or 0.0
-        at_arrival = newest + (scan.arrival - heard)
-        offset = stamp - at_arrival
-        # A paused simulator stops the stamps but not the arrivals, hence the second test.
-        if abs(offset) <= SAME_CLOCK or (abs(stamp - newest) <= SAME_CLOCK and not lidar.own_clock):
-            lidar.stamps_agreed, lidar.own_clock = True, False
+        odometry = self._odometry
+        stamp, newest = scan.stamp_ns / 1e9, odometry.track.times[-1]
+        earliest, likely, latest = odometry.clock_at(scan.arrival)
+        by_arrival = likely - max(scan.duration, 0.0)
+        if lidar.own_clock:
+            if not self._on_time(stamp, scan.arrival):
+                return by_arrival
+            lidar.own_clock = False
+
+        # Scans that came later are on the odometry's clock: is this one a glitch, or left behind?
+        overtaken = lidar.arrival > scan.arrival and self._on_time(lidar.stamp, lidar.arrival)
+        left_behind = overtaken and stamp > max(newest, lidar.stamp) + MAX_EXTRAPOLATION
+        # A stamp that steady odometry has not reached in the whole wait is ahead of its clock.
+        flowing = expired and odometry.last_arrival >= scan.arrival
+        ahead = stamp > max(newest, latest) + MAX_EXTRAPOLATION
+        unreached = flowing and ahead and odometry.track.period() < MAX_EXTRAPOLATION
+        unstamped = not stamp and earliest > MAX_EXTRAPOLATION
+        agrees = earliest - SAME_CLOCK <= stamp <= latest + SAME_CLOCK
+        if agrees and not (unreached or unstamped or left_behind):
+            lidar.stamps_agreed = True
             return stamp
-        in_order = lidar.latest is None or stamp >= lidar.latest[0]
-        if lidar.stamps_agreed and in_order and abs(offset) < LATEST_DELIVERY and offset < 0:
+        in_order = lidar.latest is None or stamp > lidar.latest[0]
+        if lidar.stamps_agreed and in_order and earliest - LATEST_DELIVERY < stamp <= newest:
             return stamp
-        if not lidar.own_clock:
-            if not expired or heard < scan.arrival:
-                return None  # the odometry may be catching up, or about to show the same jump
-            lidar.stamps_agreed, lidar.own_clock = False, True
-            text = (
-                f"stamps of {lidar.frame!r} are {offset:+.1f} s from the odometry's: pairing by"
-                " arrival. Check use_sim_time and that the computers' clocks agree"
-            )
-            self._notifier.tell("warning", f"clock_offset:{lidar.frame}", text, math.inf)
-        return at_arrival - max(scan.duration, 0.0)
+        if overtaken:
+            scan.dropped = "stray stamp"
+            return None
+        if not flowing:
+            return None  # the odometry may be catching up, or about to show the same jump
+        lidar.stamps_agreed, lidar.own_clock = False, True
+        text = (
+            f"stamps of {lidar.frame!r} are {stamp - likely:+.1f} s from the odometry's: pairing by"
+            " arrival. Check use_sim_time and that the computers' clocks agree"
+        )
+        self._notifier.tell("warning", f"clock_offset:{lidar.frame}", text, math.inf)
+        return by_arrival
+
+    def _on_time(self, stamp: float, arrival: float) -> bool:
+        """Stricter than SAME_CLOCK, so that an offset near that does not switch to and fro."""
+        earliest, _, latest = self._odometry.clock_at(arrival)
+        ahead = min(SAME_CLOCK / 2, self._patience)
+        return stamp != 0 and earliest - SAME_CLOCK / 2 <= stamp <= latest + ahead

@@ -102,6 +102,8 @@ class Pipeline:
                 self._odometry.on_transform(transform, arrival, static)
             except LocalizationError as error:
                 self._skip("transform", error)
+        if self._odometry.source != "tf":
+            self._odometry.find_frames()
 
     def on_map(self, message: Message, arrival: float) -> None:
         self._notifier.now = arrival
@@ -234,6 +236,8 @@ class Pipeline:
                 self._poses.map_changed(self._maps.arrival)
             else:
                 self._localizer = Localizer(prepared, self.parameters, self._executor)
+        if self._queue.held and self._odometry.heartbeat.silence(now):
+            self._odometry.settle()
         if self._odometry.events:
             self._forget_history(rewound=Event.REWOUND in self._odometry.events)
         if not self._queue.held:
@@ -252,7 +256,9 @@ class Pipeline:
         self._odometry.events.clear()
         for lidar in self._queue.lidars.values():
             lidar.latest = None
-        if rewound and self._localizer:  # the robot is back where it began
+        if rewound and self._localizer:
+            # The robot is back where it began or, if only its base rebooted, still sees the same.
+            self._recalled = self._localizer.memory()
             self._localizer.search_globally()
             self._poses.start_over()
 
@@ -273,14 +279,8 @@ class Pipeline:
         if self._recalled:
             localizer.recall(self._recalled)
             self._recalled = None
-        scan = lidar.deskew(
-            held.sweep,
-            held.mounting,
-            track,
-            held.time,
-            held.duration,
-            lambda trial: localizer.support(trial, odometry),
-        )
+        sweep, duration = held.sweep, held.duration
+        scan = lidar.deskew(sweep, held.mounting, track, held.time, duration, localizer.support)
         lidar.latest = (held.time, odometry, scan)
         scan = self._joined(lidar, scan, held.time, odometry)
         if not len(scan):

@@ -8,6 +8,7 @@ from pf_localization.geometry import se3
 from pf_localization.limits import MAX_TF_FRAMES
 
 HISTORY = 256  # samples of each moving link
+MAX_DEPTH = 1000  # frames from the root, as in tf2
 
 
 @dataclass
@@ -42,7 +43,10 @@ class TfBuffer:
         if link is None or link.parent != parent or link.static != static:
             if not parent or not child:
                 raise LocalizationError("a frame has no name")
-            if child in self.ancestry(parent):
+            above = self.ancestry(parent)
+            if len(above) > MAX_DEPTH:
+                raise LocalizationError(f"{parent!r} is over {MAX_DEPTH} frames deep")
+            if child in above:
                 raise LocalizationError(f"{parent!r} to {child!r} would close a loop")
             if link is None and len(self._links) >= MAX_TF_FRAMES:
                 raise LocalizationError(f"there are over {MAX_TF_FRAMES:,} frames")
@@ -55,6 +59,9 @@ class TfBuffer:
 
     def frames(self) -> list[str]:
         return sorted({*self._links, *(link.parent for link in self._links.values())})
+
+    def parent(self, child: str) -> str:
+        return self._links[child].parent
 
     def ancestry(self, frame: str) -> list[str]:
         """The frame, its parent, and so on up to the root."""
