@@ -29,5 +29,15 @@ def helper(function: F) -> F:
 
     So it compiles faster, and counts no references, which would cost more than its arithmetic.
     """
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
     return cast(F, njit(**options)(function))
+
+
+@helper
+def exp(x: float) -> float:
+    """eˣ for x ≤ 0, to 1e-6 down to e⁻⁴⁰, and never below e⁻³⁰⁰. Unlike libm's, this vectorises."""
+    y = max(x, -300.0) * (1 / 512)
+    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720))))))
+    for _ in range(9):
+        y *= y
+    return y

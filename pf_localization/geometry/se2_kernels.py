@@ -29,16 +29,6 @@ def cos_sin(angle: float) -> tuple[float, float]:
     return 1 - 2 * sin * sin, 2 * sin * cos
 
 
-@helper
-def exp(x: float) -> float:
-    """eˣ for x ≤ 0, to 1e-6 down to e⁻⁴⁰, and never below e⁻³⁰⁰. This too vectorises."""
-    y = max(x, -300.0) * (1 / 512)
-    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720))))))
-    for _ in range(9):
-        y *= y
-    return y
-
-
 # Kernels take (N, 3) poses flattened: a stride that is known when compiling lets loops vectorise.
 @helper
 def read(flat: FloatArray, row: int) -> Pose:

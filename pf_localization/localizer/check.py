@@ -16,7 +16,8 @@ TIE = 0.03
 
 # How far a rival must lead. An outdated map can make a wrong place fit somewhat better for a
 # while, so a pose with a history is hard to unseat, unless its fit has dropped suddenly.
-OVER_PLACEHOLDER, OVER_GIVEN, OVER_SURPRISED, OVER_TRACKED = 0.08, 0.25, 0.06, 0.4
+OVER_PLACEHOLDER, OVER_CONTRADICTED, OVER_GIVEN = 0.05, 0.1, 0.22
+OVER_SURPRISED, OVER_TRACKED = 0.06, 0.4
 PLAUSIBLE = 0.6  # the score that the rival of a surprised pose needs
 CONVINCING = 0.85  # the score that the rival of a tracked pose needs,
 HOPELESS = (0.3, 0.2)  # unless the pose scores under this, with over this contradiction
@@ -41,7 +42,7 @@ class Check:
         confirmed: bool,
         step: Pose,
     ) -> "Check":
-        if confirmed and health.score_before_surprise is None:
+        if confirmed and health.expected_score is None:
             scan = without_unmapped(field, pose, scan)  # it may have driven to the map's edge
         return cls(pose, measure_fit(field, pose, scan), confirmed, step)
 
@@ -53,9 +54,13 @@ class Check:
             return False
         best, own = rivals[0].total, self.fit.score
         if not self.confirmed:
-            needed = OVER_PLACEHOLDER if health.origin is Origin.PLACEHOLDER else OVER_GIVEN
-            return best - own > needed + (1 - best) / 2
-        if (before := health.score_before_surprise) is not None:
+            if health.origin is Origin.PLACEHOLDER:
+                return best - own > OVER_PLACEHOLDER
+            # Short beams are no contradiction, so alone they must make a large difference.
+            if self.fit.through > rivals[0].fits[-1].through + SOME_THROUGH:
+                return best - own > OVER_CONTRADICTED
+            return best - own > OVER_GIVEN
+        if (before := health.expected_score) is not None:
             # After a kidnap, some place fits about as well as this one used to.
             # Short beams alone may be people stepping in, so then it must be just as well.
             shortfall = max(before - best, 0.0) * (0.5 if self.fit.through > SOME_THROUGH else 3.0)
@@ -65,6 +70,9 @@ class Check:
 
     def is_unrivalled(self, rivals: list[Place]) -> bool:
         return not rivals or rivals[0].total < self.fit.score - TIE
+
+    def is_bettered(self, rivals: list[Place]) -> bool:
+        return bool(rivals) and rivals[0].total > self.fit.score + TIE
 
     def has_slipped(self, rivals: list[Place]) -> bool:
         """Whether the one best place is within what odometry may have missed."""

@@ -118,13 +118,16 @@ class Finder:
     ) -> None:
         self._map, self._executor = prepared, executor
         self._surveyor = Surveyor(prepared, parameters, rng)
+        self._job: Future[Survey] | None = None
         self.restart()
 
     def restart(self) -> None:
         """Forget all places, the hint, and the result of any search that is under way."""
         self.hint: Hint | None = None
         self.survey = Survey([], [], False)
-        self._job: Future[Survey] | None = None
+        if self._job:
+            self._job.cancel()
+        self._job = None
         self._searches, self._searched_at, self._rest = 0, 0.0, 0.0
 
     def update(self, view: View) -> bool:

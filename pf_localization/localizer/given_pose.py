@@ -23,6 +23,11 @@ class GivenPose:
     covariance: FloatArray
     origin: Origin
 
+    @property
+    def spread(self) -> float:
+        """The larger standard deviation of x and y, m."""
+        return math.sqrt(max(self.covariance[0, 0], self.covariance[1, 1]))
+
     @classmethod
     def checked(cls, pose: Pose, covariance: FloatArray | None = None) -> "GivenPose":
         """With a usable covariance. Raises LocalizationError for values that are not finite."""

@@ -46,7 +46,7 @@ class Health:
         self.contradicted = False  # the pose is wrong, or at least not to be trusted
         self.suspect = False  # a search should look for a better one
         self.slipping = False  # a look nearby should
-        self.score_before_surprise: float | None = None  # until searches have answered it
+        self.expected_score: float | None = None  # while the pose is on probation
         self.origin = origin
         self._in_lift_for = LIFT_DISTANCE if origin is Origin.LIFT else 0.0
         self._doubt = 0.0
@@ -58,7 +58,7 @@ class Health:
     def kidnapped(self) -> bool:
         """Whether the view changed at a stroke, and not just by something covering the lidar."""
         seen_through = self._last is not None and self._last.through > SOME_THROUGH
-        return self.score_before_surprise is not None and seen_through
+        return self.expected_score is not None and seen_through
 
     @property
     def in_lift(self) -> bool:
@@ -82,10 +82,10 @@ class Health:
         self.slipping = (
             is_standing(distance, seconds) and (jolted or drop > SLIPPING) and not surprised
         )
-        if surprised and self.score_before_surprise is None:
-            self.score_before_surprise, self._rechecks_left = last.score, RECHECKS
+        if surprised and self.expected_score is None:
+            self.put_on_probation(last.score)
         self._since_check += distance
-        again = self.score_before_surprise is not None and self._since_check > RECHECK_DISTANCE
+        again = self.expected_score is not None and self._since_check > RECHECK_DISTANCE
 
         poor = fit.matched < POOR_MATCH or fit.contradiction > POOR_CONTRADICTION
         self._poor_for = max(self._poor_for + (exposure if poor else -exposure), 0.0)
@@ -99,15 +99,19 @@ class Health:
         if self.suspect:
             self._since_check = 0.0
 
+    def put_on_probation(self, expected_score: float) -> None:
+        """Check the pose again and again over the next stretch: it should have scored higher."""
+        self.expected_score, self._rechecks_left = expected_score, RECHECKS
+
     def survived_check(self, unrivalled: bool) -> None:
         """A search found nothing clearly better. After a surprise, a near thing is tried again."""
         self._rechecks_left -= 1
         if unrivalled or self._rechecks_left <= 0:
-            self.score_before_surprise = None
+            self.expected_score = None
 
     def corrected(self, fit: Fit) -> None:
         """The pose has been put right, and now has this fit."""
-        self._last, self._doubt, self.score_before_surprise = fit, 0.0, None
+        self._last, self._doubt, self.expected_score = fit, 0.0, None
 
     def _excess(self, fit: Fit) -> float:
         if self.in_lift:

@@ -23,6 +23,8 @@ from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
 
+VAGUE = 1.5  # m: the standard deviation from which a given pose is only a hint
+
 # In units of a fit's score.
 FLAWLESS = 0.95  # a given pose that fits this well needs no search to confirm it
 GIVEN_MARGIN = 0.1  # a given pose may fit this much worse than the track that it replaces
@@ -153,6 +155,10 @@ class Localizer:
         if not given:
             return
 
+        if given.spread > VAGUE:  # too wide to snap: it can only favour what a search finds
+            if not self._watch:
+                self._finder.hint = Hint(given.pose, view.odometry, HINT_BONUS, radius=0.0)
+            return
         origin, near = given.origin, self._surveyor.best_near
         place = near(given.pose, given.covariance + PLACE_SPREAD, view.scan)
         if origin is Origin.LIFT:
@@ -206,9 +212,7 @@ class Localizer:
             carried, view.odometry, bonus, kidnapped=watch.health.kidnapped
         )
         if watch.confirmed:
-            self._loss = Loss(
-                hint, covariance, view.time, watch.health.score_before_surprise or 1.0
-            )
+            self._loss = Loss(hint, covariance, view.time, watch.health.expected_score or 1.0)
         self._watch = None
 
     def _filter_only(self, view: View) -> Estimate:

@@ -55,6 +55,8 @@ class Watch:
         survey = self._finder.survey
         rivals = check.rivals(survey.places)
         if not refuted and not check.is_outmatched(rivals, self.health):
+            if not self.confirmed and check.is_bettered(rivals):
+                self.health.put_on_probation(rivals[0].total)
             self.health.survived_check(check.is_unrivalled(rivals))
             self.confirmed = True
         elif check.has_slipped(rivals):

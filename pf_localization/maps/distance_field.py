@@ -35,7 +35,7 @@ class DistanceField:
         self.resolution = self.grid.resolution
         height, width = self.cells.shape
         self.squared = np.empty((height + 2 * BORDER, width + 2 * BORDER), np.uint8)
-        self.wall_count = _mark_walls(self.cells, self.squared)
+        _mark_walls(self.cells, self.squared)
         _spread(self.squared)
         border = BORDER * self.resolution
         corner = compose(self.grid.origin, (-border, -border, 0.0))
@@ -85,11 +85,10 @@ def _pooled(grid: OccupancyGrid, factor: int) -> OccupancyGrid:
 
 
 @kernel
-def _mark_walls(cells: NDArray[np.int8], table: ByteTable) -> int:
+def _mark_walls(cells: NDArray[np.int8], table: ByteTable) -> None:
     """Fill the table with each cell's distance to the nearest wall cell below it, up to REACH."""
     height, width = cells.shape
     buried = np.zeros(width + 2, np.uint8)  # occupied, and so are the cells above and below
-    count = 0
     for row in range(table.shape[0]):
         line, previous = table[row], table[max(row - 1, 0)]
         for column in range(len(line)):
@@ -107,8 +106,6 @@ def _mark_walls(cells: NDArray[np.int8], table: ByteTable) -> int:
             deep = buried[column] & inner[column] & right[column]
             wall = (here[column] >= OCCUPIED_FROM) & (deep == 0)
             inside[column] = 0 if wall else inside[column]
-            count += wall
-    return count
 
 
 @kernel

@@ -16,6 +16,7 @@ HEADING_BINS = 32
 NEGLIGIBLE = 0.02  # of the average weight: such particles join no mode
 MAX_MODES, MIN_MODE_WEIGHT = 4, 0.01  # of those after the heaviest
 _ROW, _COLUMN = 1 << 34, 1 << 6  # a bin's key is row · _ROW + column · _COLUMN + heading
+_MIDDLE = 1 << 27  # the row and column of the first particle
 
 
 class Mode(NamedTuple):
@@ -36,33 +37,36 @@ def find_modes(particles: Particles) -> tuple[list[Mode], int]:
 
 
 @helper
-def _slot(keys: NDArray[np.int64], key: int) -> int:
+def _slot(keys: NDArray[np.int64], key: int) -> np.uint64:
     """Where a key is, or belongs, in an open hash table whose empty slots hold 0."""
     mask = len(keys) - 1
-    slot = ((key * 0x2545F4914F6CDD1D) >> 38) & mask
-    while keys[slot] != 0 and keys[slot] != key:
-        slot = (slot + 1) & mask
+    slot = np.uint64(((key * 0x2545F4914F6CDD1D) >> 38) & mask)
+    while keys[slot] != key and keys[slot] != 0:
+        slot = np.uint64((np.int64(slot) + 1) & mask)
     return slot
 
 
 @kernel
 def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32], FloatArray, int]:
-    """Each particle's mode or -1, each mode's weight, and the number of bins."""
+    """Each particle's mode or -1, the modes' weights if there are several, and the number of bins."""
     flat, least = poses.reshape(poses.size), NEGLIGIBLE / len(poses)
-    first, held = read(flat, 0), 0
+    first, held, reach = read(flat, 0), 0, 0
     bin_keys = np.empty(len(poses), np.int64)  # each particle's at first; then each bin's
     for i in range(len(poses)):
         # Bins are centred on the first particle. Offsets make truncating round down.
         x, y, turn = minus(read(flat, i), first)
-        column, row = int(x / BIN_SIZE + (1 << 27) + 0.5), int(y / BIN_SIZE + (1 << 27) + 0.5)
+        column, row = int(x / BIN_SIZE + _MIDDLE + 0.5), int(y / BIN_SIZE + _MIDDLE + 0.5)
         heading = int((turn / TAU + 1) * HEADING_BINS + 0.5) & (HEADING_BINS - 1)
         bin_keys[i] = row * _ROW + column * _COLUMN + heading
         held += weights[i] > least
+        reach = max(reach, abs(column - _MIDDLE), abs(row - _MIDDLE))
+    # A converged cloud spans few bins, and its table should be as small.
+    held = min(held, (2 * reach + 1) ** 2 * HEADING_BINS) if reach < 1000 else held
     size = 16
     while size < 2 * held:
         size *= 2
     keys, bin_in_slot = np.zeros(size, np.int64), np.empty(size, np.int32)
-    bin_weights, labels = np.empty(held), np.empty(len(poses), np.int32)
+    labels = np.empty(len(poses), np.int32)
     bins = 0
     for i in range(len(poses)):
         if not weights[i] > least:
@@ -72,23 +76,20 @@ def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32],
         slot = _slot(keys, key)
         if keys[slot] == 0:
             keys[slot], bin_in_slot[slot] = key, bins
-            bin_keys[bins], bin_weights[bins] = key, 0.0
+            bin_keys[bins] = key
             bins += 1
         labels[i] = bin_in_slot[slot]
-        bin_weights[labels[i]] += weights[i]
 
     # Flood each mode from one of its bins. Headings wrap round.
     mode_of, stack = np.zeros(bins, np.int64), np.empty(bins, np.int64)  # modes count from 1
-    mode_weights = np.empty(bins)
     modes = 0
     for seed in range(bins):
         if mode_of[seed]:
             continue
         modes += 1
-        mode_of[seed], stack[0], mode_weights[modes - 1], depth = modes, seed, 0.0, 1
+        mode_of[seed], stack[0], depth = modes, seed, 1
         while depth:
             depth -= 1
-            mode_weights[modes - 1] += bin_weights[stack[depth]]
             heading = bin_keys[stack[depth]] % _COLUMN
             position = bin_keys[stack[depth]] - heading
             for near in range(27):
@@ -97,9 +98,16 @@ def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32],
                 if keys[slot] and not mode_of[bin_in_slot[slot]]:
                     mode_of[bin_in_slot[slot]], stack[depth] = modes, bin_in_slot[slot]
                     depth += 1
-    for i in range(len(poses)):
-        labels[i] = min(labels[i], 0) if modes == 1 or labels[i] < 0 else mode_of[labels[i]] - 1
-    return labels, mode_weights[:modes], bins
+    mode_weights = np.zeros(modes)
+    if modes == 1:
+        for i in range(len(poses)):
+            labels[i] = min(labels[i], 0)
+    else:
+        for i in range(len(poses)):
+            if labels[i] >= 0:
+                labels[i] = mode_of[labels[i]] - 1
+                mode_weights[labels[i]] += weights[i]
+    return labels, mode_weights, bins
 
 
 @kernel

@@ -12,13 +12,12 @@ from pf_localization.geometry.se2_kernels import (
     between,
     compose,
     dot,
-    exp,
     minus,
     plus,
     read,
     write,
 )
-from pf_localization.kernels import helper, kernel
+from pf_localization.kernels import exp, helper, kernel
 from pf_localization.parameters import OMNIDIRECTIONAL, Parameters
 from pf_localization.smc.sampling import (
     QUANTILE_SHIFT,

@@ -18,7 +18,6 @@ from pf_localization.geometry.se2 import FloatArray, is_near
 from pf_localization.geometry.se2_kernels import (
     between,
     dot,
-    exp,
     invert_symmetric,
     minus,
     plus,
@@ -28,7 +27,7 @@ from pf_localization.geometry.se2_kernels import (
     times,
     write,
 )
-from pf_localization.kernels import helper, kernel
+from pf_localization.kernels import exp, helper, kernel
 from pf_localization.models.likelihood_field import scan_gain
 from pf_localization.models.local_search import LocalSearch
 from pf_localization.models.modes import Mode

@@ -83,10 +83,7 @@ def _match(
     prior_covariance: FloatArray,
     settings: tuple[float, float, float],
 ) -> tuple[Pose, FloatArray, float, float, float]:
-    information, inverse, pull = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    for i in range(3):
-        for j in range(3):
-            pull[i, j] = prior_covariance[i, j]
+    information, inverse, pull = np.empty((3, 3)), np.empty((3, 3)), prior_covariance.copy()
     invert_symmetric(pull)
     pose, standoff, scatter, support = start, 0.0, 0.0, 0.0
     for _ in range(MAX_STEPS):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pf_localization.kernels import exp, kernel
+
 FloatArray = NDArray[np.float64]
 
 
@@ -33,13 +35,7 @@ class Particles:
         peak = log_weights.max()
         if not math.isfinite(peak):
             raise ValueError("log weights must have a finite maximum")
-        log_weights = log_weights - peak
-        # Far below this, exp is slow and its result makes no difference to any sum.
-        weights = np.exp(np.maximum(log_weights, -300.0))
-        total = weights.sum()
-        weights *= 1 / total
-        log_weights -= math.log(total)
-        return cls(states, weights, log_weights)
+        return cls(states, *_normalize(np.ascontiguousarray(log_weights, np.float64), float(peak)))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -52,3 +48,17 @@ class Particles:
     def expectation(self, values: FloatArray) -> FloatArray:
         """E[f] ≈ Σ wᵢ f(xᵢ), from `values[i]` = f(xᵢ) of shape (N,) or (N, D)."""
         return self.weights @ values
+
+
+@kernel
+def _normalize(log_weights: FloatArray, peak: float) -> tuple[FloatArray, FloatArray]:
+    weights, logs = np.empty(len(log_weights)), np.empty(len(log_weights))
+    total = 0.0
+    for i in range(len(weights)):
+        weights[i] = exp(log_weights[i] - peak)
+        total += weights[i]
+    shift = peak + math.log(total)
+    for i in range(len(weights)):
+        weights[i] /= total
+        logs[i] = log_weights[i] - shift
+    return weights, logs

@@ -24,10 +24,7 @@ def stratified(weights: FloatArray, count: int, rng: np.random.Generator) -> Ind
 
 def systematic(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
     """Evenly spaced pointers with one random offset."""
-    pointers = np.arange(count, dtype=np.float64)
-    pointers += rng.random()
-    pointers *= 1 / count
-    return inverse_cdf(weights, pointers)
+    return inverse_cdf(weights, (np.arange(float(count)) + rng.random()) * (1 / count))
 
 
 def residual(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:

@@ -31,9 +31,10 @@ def inverse_cdf(weights: FloatArray, pointers: FloatArray) -> Indices:
         ValueError: If the weights cannot be normalized.
     """
     weights = np.ascontiguousarray(weights, dtype=np.float64)
-    if weights.ndim != 1 or not 0 < (total := weights.sum()) < np.inf or weights.min() < 0:
+    indices = np.empty(len(pointers), np.intp)
+    if weights.ndim != 1 or not _inverse_cdf(weights, pointers, indices):
         raise ValueError("weights must be a non-negative vector with a finite, positive sum")
-    return _inverse_cdf(weights, total, pointers)
+    return indices
 
 
 def sample_directly(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
@@ -90,8 +91,13 @@ def normal_quantiles() -> FloatArray:
 
 
 @kernel
-def _inverse_cdf(weights: FloatArray, total: float, pointers: FloatArray) -> Indices:
-    indices = np.empty(len(pointers), np.intp)
+def _inverse_cdf(weights: FloatArray, pointers: FloatArray, indices: Indices) -> bool:
+    total, negatives = 0.0, 0
+    for source in range(len(weights)):
+        total += weights[source]
+        negatives += weights[source] < 0
+    if negatives or not 0 < total < np.inf:
+        return False
     # Rounding can leave the last sum short of the total: stop at the last index with weight.
     last = len(weights) - 1
     while weights[last] == 0.0:
@@ -101,6 +107,6 @@ def _inverse_cdf(weights: FloatArray, total: float, pointers: FloatArray) -> Ind
         pointer = pointers[slot] * total
         while reached <= pointer and source < last:
             source += 1
-            reached += weights[source]
+            reached += weights[np.uint64(source)]
         indices[slot] = source
-    return indices
+    return True

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 from pf_localization.geometry import se2, se2_kernels, se3
+from pf_localization.kernels import exp
 
 METRES = st.floats(-1e3, 1e3)
 POSES = st.tuples(METRES, METRES, st.floats(-20, 20))
@@ -54,7 +55,7 @@ def test_angles_meet_across_pi():
 
 @njit
 def in_a_kernel(a, b, x):
-    return se2_kernels.compose(a, b), se2_kernels.between(a, b), se2_kernels.exp(x)
+    return se2_kernels.compose(a, b), se2_kernels.between(a, b), exp(x)
 
 
 @given(POSES, POSES, st.floats(-40, 0))
