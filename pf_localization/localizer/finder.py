@@ -27,7 +27,6 @@ from pf_localization.smc.sampling import importance_sample
 MAX_VIEWS = 12
 NEW_VIEW = (0.3, 0.4)  # m, rad; nearer than this to the last view, a scan adds no evidence
 PARKED_REFRESH = 0.5  # s after which a parked robot's view is replaced, as people move
-MIN_BEAMS = 8
 # A robot that stays lost must not hog the CPU. Each search is followed by a rest that grows,
 # with every search, up to this many times its cost.
 MAX_REST = 15
@@ -132,7 +131,7 @@ class Finder:
 
     def update(self, view: View) -> bool:
         """Take a scan. Returns whether `survey` is new."""
-        if self._job is None and len(view.scan) >= MIN_BEAMS:
+        if self._job is None and view.scan.is_telling:
             self._consider(view)
         if self._job is None or not self._job.done():
             return False

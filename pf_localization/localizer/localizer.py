@@ -10,7 +10,7 @@ from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose, between
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.localizer.estimate import Estimate, Memory, State
-from pf_localization.localizer.finder import MIN_BEAMS, Finder, Hint
+from pf_localization.localizer.finder import Finder, Hint
 from pf_localization.localizer.given_pose import GivenPose, same_view
 from pf_localization.localizer.health import Health, Origin
 from pf_localization.localizer.loss import Loss
@@ -142,7 +142,7 @@ class Localizer:
     def _take_offers(self, view: View) -> None:
         """Start from a given or remembered pose, unless the scan speaks against it."""
         given, self._given = self._given, None
-        if len(view.scan) < MIN_BEAMS:  # nothing to check it with
+        if not view.scan.is_telling:  # nothing to check it with
             if given and given.origin is Origin.PLACEHOLDER:
                 self._given = given
             elif given:
@@ -182,7 +182,7 @@ class Localizer:
         if not self._finder.update(view):
             return
         survey = self._finder.survey
-        if (won := survey.winner) and len(view.scan) >= MIN_BEAMS:
+        if (won := survey.winner) and view.scan.is_telling:
             step = between(survey.views[-1].odometry, view.odometry)
             place = self._surveyor.best_near(won.pose, PLACE_SPREAD, view.scan, step)
             if place.total > won.fits[-1].score - FADED:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from pf_localization.geometry.se2 import FloatArray, Pose, is_near
-from pf_localization.localizer.finder import MIN_BEAMS, Hint
+from pf_localization.localizer.finder import Hint
 from pf_localization.localizer.places import PLACE_SPREAD, Surveyor, View
 
 RESUME_WITHIN = 1.0  # m of travel
@@ -22,7 +22,7 @@ class Loss:
     def resumed(self, surveyor: Surveyor, view: View) -> Pose | None:
         """The same pose, if it soon fits as it used to: then the fault was in the scans."""
         travel = math.dist(self.last_good.odometry[:2], view.odometry[:2])
-        if travel > RESUME_WITHIN or len(view.scan) < MIN_BEAMS:
+        if travel > RESUME_WITHIN or not view.scan.is_telling:
             return None
         carried = self.last_good.at(view.odometry)
         place = surveyor.best_near(carried, PLACE_SPREAD, view.scan)

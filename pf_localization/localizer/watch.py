@@ -2,7 +2,7 @@
 
 from pf_localization.geometry.se2 import IDENTITY, Pose, between, is_near
 from pf_localization.localizer.check import Check
-from pf_localization.localizer.finder import MIN_BEAMS, Finder
+from pf_localization.localizer.finder import Finder
 from pf_localization.localizer.health import Health, Origin
 from pf_localization.localizer.places import COARSE_SPREAD, Surveyor, View
 from pf_localization.localizer.tracker import Tracker
@@ -27,7 +27,7 @@ class Watch:
     def keeps(self, view: View, last: View) -> bool:
         """Judge the tracker's pose for a scan that it has just taken. False: give it up."""
         self.fit = None
-        if len(view.scan) < MIN_BEAMS:
+        if not view.scan.is_telling:
             return True
         field, health, pose = self._surveyor.field, self.health, self._tracker.pose
         self.fit = fit = measure_fit(field, pose, view.scan)

@@ -85,6 +85,7 @@ class ScanMatchedProposal:
         # what does match may do so by chance. Then the scan counts for less against odometry.
         top = max(match.support for match, _ in found)
         self.trust = min(max((top / TRUSTED_SUPPORT) ** 3, MIN_TRUST), 1.0)
+        self.trust *= scan.richness**2  # one person is easily mistaken for one post
         gain = self.trust * scan_gain(len(scan))
         self._peaks = np.array(
             [(*m.pose, math.exp(gain * (m.support - top)), yaw) for m, yaw in found]

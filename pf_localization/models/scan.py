@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,8 @@ MAX_RANGE = 1000.0  # m
 # for the length of wall that it covers, so that a leg at arm's length cannot outvote a room.
 FULL_WEIGHT_RANGE = 2.0  # m
 OVERLAP_BEAMS = 720
+DISTINCT = (0.15, 0.1)  # m, or this share of the range if that is less: ends nearer are one thing
+RICH, FEW_BEAMS = 40, 16  # distinct ends that make a full scan, and the fewest that can
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,16 @@ class Scan:
     @property
     def points(self) -> FloatArray:
         return self.beams[:, :2]
+
+    @cached_property
+    def richness(self) -> float:
+        """From 0 to 1: whether the ends lie on many different things, or on a person or two."""
+        return min(_count_distinct(self.beams) / min(RICH, max(len(self), FEW_BEAMS)), 1.0)
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether there is enough in it to judge a pose by."""
+        return self.richness >= 0.5
 
     def thinned(self, count: int, extra: float = 0.0) -> "Scan":
         """At most `count` beams, evenly spread over what they see, each `extra` m longer."""
@@ -84,3 +97,17 @@ def _thin(beams: FloatArray, count: int, extra: float) -> FloatArray:
             chosen[slot, axis] = end + (end - start) * extra / lengths[source]
             chosen[slot, axis + 2] = start
     return chosen
+
+
+@kernel
+def _count_distinct(beams: FloatArray) -> int:
+    count, last_x, last_y = 0, math.inf, math.inf
+    for beam in range(len(beams)):
+        x, y = beams[beam, 0], beams[beam, 1]
+        squared_range = (x - beams[beam, 2]) ** 2 + (y - beams[beam, 3]) ** 2
+        apart = min(DISTINCT[0] ** 2, DISTINCT[1] ** 2 * squared_range)
+        if (x - last_x) ** 2 + (y - last_y) ** 2 > apart:
+            count, last_x, last_y = count + 1, x, y
+            if count == RICH:
+                break
+    return count
