@@ -10,10 +10,9 @@ from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.node.endpoints import Endpoints, latched, reliable
+from pf_localization.node.news import News
 
 PERIOD = 1.0  # s between diagnostics; a change of state goes out at once
-SETTLING = 2.0  # s that a start, or a new reason for the same state, may take before it is logged
-REMINDER = 30.0  # s between log lines while something stays wrong
 LEVELS = {
     State.WAITING: (DiagnosticStatus.ERROR, "error"),
     State.SEARCHING: (DiagnosticStatus.WARN, "warning"),
@@ -44,8 +43,7 @@ class Health:
         self._next = -math.inf
         self._estimate: Estimate | None = None
         self._scans = 0
-        self._logged: Status | None = None
-        self._logged_at: float | None = None
+        self._news = News()
         # Since the last diagnostics, in s.
         self._latencies: list[float] = []
         self._update_times: list[float] = []
@@ -78,18 +76,12 @@ class Health:
         self._latencies.clear()
         self._update_times.clear()
 
+    def begin_anew(self) -> None:
+        """After an activation, inputs get as long to arrive as at the first start."""
+        self._news = News()
+
     def log_changes(self, status: Status, now: float) -> None:
-        """Log each new state, and remind of a bad one. A normal start logs no error."""
-        if self._logged_at is None:
-            self._logged_at = now
-        if status == self._logged:
-            patience = math.inf if status.state is State.TRACKING else REMINDER
-        elif self._logged is None:
-            patience = 0.0 if status.state is State.TRACKING else SETTLING
-        else:
-            patience = SETTLING if status.state is self._logged.state else 0.0
-        if now - self._logged_at >= patience:
-            self._logged, self._logged_at = status, now
+        if self._news.is_worth_a_line(status, now):
             log(self._node, LEVELS[status.state][1], f"{status.state.value}: {status.reason}")
 
     def _values(self, status: Status) -> dict[str, str]:

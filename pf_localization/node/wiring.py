@@ -51,6 +51,7 @@ class Wiring:
 
     def activate(self, now: float) -> None:
         self._active_since = now
+        self._health.begin_anew()
 
     def deactivate(self, now: float) -> None:
         self._active_since = None
