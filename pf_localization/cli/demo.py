@@ -6,26 +6,24 @@ from pathlib import Path
 
 import click
 
+from pf_localization.cli.options import PATH, assignments_option, parameter_values, params_option
 from pf_localization.errors import LocalizationError
 from pf_localization.simulator.scenario import WORLD_NAMES, Scenario
 
-_PATH = click.Path(path_type=Path)
 MOST_RMSE = 0.1  # m
 LONGEST = 3600.0  # s
 
 
 @click.command()
-@click.option("--out", type=_PATH, metavar="DIR", default="out", help="Where demo.png goes.")
+@click.option("--out", type=PATH, metavar="DIR", default="out", help="Where demo.png goes.")
 @click.option("--world", type=click.Choice(WORLD_NAMES), help="A built-in world. Else the office.")
-@click.option("--map", "map_file", type=_PATH, metavar="MAP.yaml", help="Drive on this map.")
+@click.option("--map", "map_file", type=PATH, metavar="MAP.yaml", help="Drive on this map.")
 @click.option("--seed", default=7, help="Picks the route and the noise.")
 @click.option("--duration", type=click.FloatRange(1, LONGEST), default=20.0, help="In s.")
 @click.option("--people", default=3, help="How many mill around the robot.")
 @click.option("--give-initial-pose", is_flag=True, help="Else the node searches the whole map.")
-@click.option("--params", type=_PATH, metavar="FILE", help="The node's parameter file.")
-@click.option(
-    "-p", "--param", "assignments", multiple=True, metavar="NAME:=VALUE", help="Set a parameter."
-)
+@params_option
+@assignments_option
 def demo(
     out: Path,
     world: str | None,
@@ -42,7 +40,6 @@ def demo(
     The node runs in its own process, over DDS, on this computer only and in a ROS domain of its
     own. The command fails if most scans get no pose, or the RMSE is over 0.1 m.
     """
-    from pf_localization.parameter_file import parse_assignments, read_parameter_file
     from pf_localization.parameters import Parameters
     from pf_localization.simulator.drive import choose_world, simulate
 
@@ -54,8 +51,7 @@ def demo(
             " `simulate` and `replay` work without it"
         ) from None
 
-    values = read_parameter_file(params, _warn) if params else {}
-    values |= parse_assignments(assignments)
+    values = parameter_values(params, assignments)
     checked = Parameters().updated(values)
     scenario = Scenario(seed=seed, duration=duration, speed=1.0, turn_rate=1.5, people=people)
     drive = simulate(choose_world(world, map_file), scenario)
@@ -82,7 +78,3 @@ def _writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise LocalizationError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _warn(text: str) -> None:
-    click.echo(f"Warning: {text}", err=True)

@@ -1,5 +1,7 @@
 """The command group, and the one place where bad input becomes a one-line error."""
 
+import os
+import signal
 import time
 from typing import Any
 
@@ -32,6 +34,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="pf_localization", prog_name="pf-localization")
 def main() -> None:
     """Localize a robot on a 2D map, from its lidar and odometry."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as on Ctrl-C
 
 
 @main.command("warm-up")
@@ -42,7 +45,20 @@ def warm_up() -> None:
 
     compile_kernels()
     click.echo(f"The kernels are ready, after {time.perf_counter() - started:.1f} s.")
-    click.echo("Their cache is in NUMBA_CACHE_DIR, or beside the package, or else in ~/.cache.")
+    click.echo(f"They are cached under {_cache_folder()}")
+
+
+def _cache_folder() -> str:
+    """Numba picks a folder for each folder of source, so ask about two and name what they share."""
+    from pf_localization.geometry.se2 import compose
+    from pf_localization.inputs.warm_up import warm_up
+    from pf_localization.kernels import kernel
+
+    dispatchers: list[Any] = [kernel(compose), kernel(warm_up)]  # never called, so never compiled
+    folders = [dispatcher.stats.cache_path for dispatcher in dispatchers]
+    if not all(folders):
+        raise LocalizationError("no folder for the kernels' cache is writable: set NUMBA_CACHE_DIR")
+    return str(os.path.commonpath(folders))
 
 
 for command in (replay, simulate, demo):

@@ -1,28 +1,25 @@
 """`pf-localization replay`."""
 
-import signal
 from pathlib import Path
 
 import click
 
-_PATH = click.Path(path_type=Path)
+from pf_localization.cli.options import PATH, assignments_option, parameter_values, params_option
 
 
 @click.command()
-@click.argument("bag", type=_PATH)
-@click.option("--map", "map_file", type=_PATH, metavar="MAP.yaml", help="Else the bag's map topic.")
-@click.option("--out", type=_PATH, metavar="DIR", required=True, help="Where the results go.")
+@click.argument("bag", type=PATH)
+@click.option("--map", "map_file", type=PATH, metavar="MAP.yaml", help="Else the bag's map topic.")
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="Where the results go.")
 @click.option(
     "--initial-pose",
     type=(float, float, float),
     metavar="X Y YAW",
     help="The pose at the first scan, in m and rad. Else the whole map is searched.",
 )
-@click.option("--reference", type=_PATH, metavar="TUM", help="True poses to score against.")
-@click.option("--params", type=_PATH, metavar="FILE", help="A ROS 2 parameter file, or Nav2's.")
-@click.option(
-    "-p", "--param", "assignments", multiple=True, metavar="NAME:=VALUE", help="Set a parameter."
-)
+@click.option("--reference", type=PATH, metavar="TUM", help="True poses to score against.")
+@params_option
+@assignments_option
 @click.option("--seed", type=click.IntRange(min=0), metavar="N", help="One seed gives one result.")
 @click.option("--start", type=float, default=0.0, metavar="S", help="Seconds of the bag to skip.")
 @click.option("--duration", type=float, metavar="S", help="Seconds to replay. Else to the end.")
@@ -46,15 +43,12 @@ def replay(
     found in it unless parameters name them. Writes trajectory.tum, scans.csv, summary.json and
     report.html.
     """
-    from pf_localization.parameter_file import parse_assignments, read_parameter_file
     from pf_localization.replay.run import replay as replay_bag
     from pf_localization.replay.summary import describe
 
-    values = read_parameter_file(params, _warn) if params else {}
-    values |= parse_assignments(assignments)
+    values = parameter_values(params, assignments)
     if seed is not None:
         values["random_seed"] = seed
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as on Ctrl-C
     summary = replay_bag(
         bag,
         out,
@@ -69,7 +63,3 @@ def replay(
     )
     click.echo(describe(summary))
     click.echo(f"Results: {out if no_report else out / 'report.html'}")
-
-
-def _warn(text: str) -> None:
-    click.echo(f"Warning: {text}", err=True)

@@ -8,16 +8,16 @@ from typing import Any
 
 import click
 
+from pf_localization.cli.options import PATH
 from pf_localization.simulator.scenario import WORLD_NAMES, Lidar, Scenario
 
-_PATH = click.Path(path_type=Path)
 _REAR_MOUNTING = (-0.15, 0.0, math.pi)
 
 
 @click.command()
-@click.option("--out", type=_PATH, metavar="DIR", required=True, help="Where the drive goes.")
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="Where the drive goes.")
 @click.option("--world", type=click.Choice(WORLD_NAMES), help="A built-in world. Else the office.")
-@click.option("--map", "map_file", type=_PATH, metavar="MAP.yaml", help="Drive on this map.")
+@click.option("--map", "map_file", type=PATH, metavar="MAP.yaml", help="Drive on this map.")
 @click.option("--seed", default=Scenario.seed, help="One seed gives one drive.")
 @click.option("--duration", default=Scenario.duration, help="In s.")
 @click.option("--speed", default=Scenario.speed, help="Top speed, in m/s.")
