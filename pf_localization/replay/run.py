@@ -92,6 +92,7 @@ def replay(
             "format_version": FORMAT_VERSION,
             "bag": str(bag),
             "map": str(map_file or topics.map),
+            "initial_pose": None if initial_pose is None else list(map(float, initial_pose)),
             "start_s": start,
             "duration_s": (span[1] - span[0]) / 1e9,
             "parameters": {name: _for_json(settings.get(name)) for name in [*given, "random_seed"]},

@@ -96,6 +96,10 @@ def describe(summary: dict[str, Any]) -> str:
         lines.append(
             f"Last pose: x {x:.3f} m, y {y:.3f} m, yaw {yaw:.3f} rad; ends {summary['last_state']}"
         )
+    elif summary["initial_pose"]:
+        lines.append(
+            "No pose was found, at --initial-pose or elsewhere. Check the map."
+        )
     else:
         lines.append("No pose was found. Check the map, or give --initial-pose.")
     if errors := summary["errors"]:
@@ -113,7 +117,7 @@ def _describe_errors(errors: dict[str, Any]) -> str:
         return f"Not scored: no stamp in {errors['reference']} is within 10 ms of a pose's."
     position = errors["position_m"]
     return (
-        f"Error: {position['rmse'] * 1e3:.1f} mm RMSE, {position['max'] * 1e3:.1f} mm at most,"
+        f"Accuracy: {position['rmse'] * 1e3:.1f} mm RMSE, {position['max'] * 1e3:.1f} mm at most,"
         f" {math.degrees(errors['yaw_rad']['rmse']):.2f} deg RMSE,"
         f" at {errors['matched_poses']} of {errors['reference_poses']} reference poses"
     )

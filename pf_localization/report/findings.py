@@ -57,7 +57,7 @@ def _untracked_stretches(events: Events) -> Iterator[Finding]:
         else:
             text = (
                 "No single place fitted the scans. Check that this is the right map. If several"
-                " places look alike, give --initial-pose."
+                " places look alike, --initial-pose has to name the right one."
             )
             yield Finding(PROBLEM, f"Searched for {span} in vain", text, event.start, event.pose)
     yield from _left_out(events, "lost", PROBLEM, "lost stretches")

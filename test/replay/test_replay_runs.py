@@ -189,6 +189,13 @@ def test_one_seed_gives_one_result(clean, tmp_path):
     assert table("--seed", 7) == table("-p", "random_seed:=7")
 
 
+def test_the_results_record_the_start_pose(clean, tmp_path):
+    result = clean.command(tmp_path, "--initial-pose", -50, -50, 0)
+    assert json.loads((tmp_path / "summary.json").read_text())["initial_pose"] == [-50, -50, 0]
+    assert "x -50.00 m, y -50.00 m" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result.exit_code == 0
+
+
 def test_command_takes_negative_poses_and_parameter_files(clean, tmp_path):
     (tmp_path / "nav2.yaml").write_text("amcl: {ros__parameters: {max_beams: 60, alpah1: 0.1}}")
     options = ["--params", tmp_path / "nav2.yaml", "-p", "max_beams:=90", "--no-report"]
