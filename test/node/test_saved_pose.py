@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pf_localization.errors import LocalizationError
 from pf_localization.localizer.estimate import Memory
+from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path, write_memory
 from pf_localization.parameters import Parameters
 
@@ -28,6 +29,13 @@ def test_a_saved_pose_comes_back(tmp_path):
     assert (memory.pose, memory.map_fingerprint) == (MEMORY.pose, "abc")
     assert np.array_equal(memory.points, MEMORY.points)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_of_version_1_still_serves_and_still_knows_its_map():
+    memory = read_memory(Path(__file__).with_name("saved_pose_v1.json"))  # never write it anew
+    grid = OccupancyGrid(np.array([[0, 100, -1], [0, 0, 100]], np.int8), 0.05, (-1.0, 2.0, 0.0))
+    assert (memory.pose, memory.map_fingerprint) == (MEMORY.pose, grid.fingerprint)
+    assert np.array_equal(memory.points, MEMORY.points)
 
 
 @pytest.mark.parametrize(
