@@ -24,10 +24,17 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- For the launch files. A robot needs no desktop programs, so rviz2 and ros_gz are left to
+       those who want them: see docs/install.md. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav2_common</exec_depend>
+  <exec_depend>nav2_lifecycle_manager</exec_depend>
+  <exec_depend>nav2_map_server</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
 
   <!-- Ubuntu 24.04 has no python3-numba, and rosbags, mcap and plotly come from pip:
        see docs/install.md. -->
@@ -41,12 +48,8 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>launch_testing</test_depend>
-  <test_depend>nav2_common</test_depend>
-  <test_depend>nav2_lifecycle_manager</test_depend>
-  <test_depend>nav2_map_server</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>rosbag2</test_depend>
   <test_depend>tf_transformations</test_depend>
 
   <export>
