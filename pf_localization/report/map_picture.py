@@ -11,7 +11,6 @@ from PIL import Image
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM, UNKNOWN, OccupancyGrid
 
 MAX_SIDE = 2_400  # pixels
-_AFFINE: Any = 0  # Image.Transform.AFFINE, a name that Ubuntu 22.04's Pillow lacks
 # Unknown (the page's own background), free, uncertain, occupied. Reducing keeps the highest.
 _PALETTE = bytes.fromhex("e4e8ee ffffff b8c0cc 2b3442")
 
@@ -38,7 +37,9 @@ def map_picture(grid: OccupancyGrid) -> dict[str, Any]:
     probes = np.array([[west, north], [west + pixel, north], [west, north - pixel]])
     start, across, down = (grid.to_cells(probes) - (left, bottom)) / step
     affine = np.column_stack([across - start, down - start, start]).ravel().tolist()
-    image = Image.fromarray(np.asarray(shades)).transform((size[0], size[1]), _AFFINE, affine)
+    image = Image.fromarray(np.asarray(shades)).transform(
+        (size[0], size[1]), Image.Transform.AFFINE, affine
+    )
     image.putpalette(_PALETTE)
     image.save(png := BytesIO(), "PNG")
     return {
