@@ -46,7 +46,8 @@ def ros_process() -> Iterator[Callable[[Any], None]]:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # such as a parameter file that is missing or malformed
-        raise LocalizationError(" ".join(str(error).split())) from error
+        cause = " ".join(str(error).split())
+        raise LocalizationError(f"cannot start ROS with these arguments: {cause}") from error
     try:
         yield spin
     except ParameterException as error:  # such as use_sim_time:=1

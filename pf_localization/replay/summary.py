@@ -97,9 +97,7 @@ def describe(summary: dict[str, Any]) -> str:
             f"Last pose: x {x:.3f} m, y {y:.3f} m, yaw {yaw:.3f} rad; ends {summary['last_state']}"
         )
     elif summary["initial_pose"]:
-        lines.append(
-            "No pose was found, at --initial-pose or elsewhere. Check the map."
-        )
+        lines.append("No pose was found, at --initial-pose or elsewhere. Check the map.")
     else:
         lines.append("No pose was found. Check the map, or give --initial-pose.")
     if errors := summary["errors"]:

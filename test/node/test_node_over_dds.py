@@ -248,6 +248,7 @@ def test_a_bare_ros_on_simulated_time_with_a_point_cloud_and_odometry_as_a_topic
     [
         (["-p", "max_beams:=0"], "max_beams"),
         (["-p", "use_sim_time:=1"], "use_sim_time"),
+        (["map_file:=office.yaml"], "cannot start ROS with these arguments"),
         (["-p", "map_file:=/nowhere/office.yaml"], "/nowhere/office.yaml"),
         (["--params-file", "/nowhere/robot.yaml"], "/nowhere/robot.yaml"),
     ],
