@@ -1,6 +1,9 @@
 """How the hot loops are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -16,12 +19,26 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+@cache
+def _sources_digest() -> str:
+    """Of the files from which kernels take helpers and constants."""
+    here = Path(__file__)
+    layers = ("smc", "geometry", "maps", "models")
+    files = [here, *sorted(path for layer in layers for path in here.with_name(layer).glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
+
+
 def kernel(function: F) -> F:
     """Compile on first use, for this CPU, and cache the result on disk.
 
     Numba caches beside the source or, where that is read-only, in the user's cache folder.
     """
-    return cast(F, njit(cache=True, **_OPTIONS)(function))
+    # Numba would miss an edit to a helper in another file. The name is part of its cache's key.
+    function.__qualname__ += "_" + _sources_digest()
+    try:
+        return cast(F, njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no folder is writable: compile at every start
+        return cast(F, njit(**_OPTIONS)(function))
 
 
 def helper(function: F) -> F:

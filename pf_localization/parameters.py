@@ -179,6 +179,8 @@ class Parameters:
     def __post_init__(self) -> None:
         for spec in SPECS.values():
             object.__setattr__(self, spec.attribute, spec.checked(getattr(self, spec.attribute)))
+        if not self.global_frame_id.strip("/ "):
+            raise LocalizationError("parameter global_frame_id must name a frame")
         if self.cloud_min_height >= self.cloud_max_height:
             raise LocalizationError("parameter cloud_min_height must be below cloud_max_height")
         if 0 < self.laser_max_range <= self.laser_min_range:

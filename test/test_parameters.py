@@ -20,6 +20,7 @@ def test_values_take_the_parameters_own_type():
         ({"max_particles": True}, "whole number"),
         ({"alpha1": math.nan}, "alpha1 must be from 0"),
         ({"tf_broadcast": 1}, "true or false"),
+        ({"global_frame_id": ""}, "must name a frame"),
         ({"resampler": "best"}, "one of systematic"),
         ({"laser_min_range": 5, "laser_max_range": 2}, "below laser_max_range"),
     ],

@@ -285,7 +285,11 @@ class Pipeline:
         scan = self._joined(lidar, scan, held.time, odometry)
         if not len(scan):
             self._notifier.tell("warning", "no_returns", "no returns: going on by odometry alone")
+        refused = localizer.poses_refused
         estimate = localizer.update(scan, odometry, held.time)
+        if localizer.poses_refused > refused:
+            text = "the given pose was not taken, as the scans do not fit the map well there"
+            self._notifier.tell("warning", "pose_refused", text)
 
         map_to_odom = None
         if estimate.pose and self.odom_frame != self._odometry.global_frame:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry import se3
-from pf_localization.limits import MAX_TF_FRAMES
+from pf_localization.limits import MAX_TF_DEPTH, MAX_TF_FRAMES
 
 HISTORY = 256  # samples of each moving link
-MAX_DEPTH = 1000  # frames from the root, as in tf2
 
 
 @dataclass
@@ -44,8 +43,8 @@ class TfBuffer:
             if not parent or not child:
                 raise LocalizationError("a frame has no name")
             above = self.ancestry(parent)
-            if len(above) > MAX_DEPTH:
-                raise LocalizationError(f"{parent!r} is over {MAX_DEPTH} frames deep")
+            if len(above) > MAX_TF_DEPTH:
+                raise LocalizationError(f"{parent!r} is over {MAX_TF_DEPTH} frames deep")
             if child in above:
                 raise LocalizationError(f"{parent!r} to {child!r} would close a loop")
             if link is None and len(self._links) >= MAX_TF_FRAMES:

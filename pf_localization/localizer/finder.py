@@ -12,6 +12,7 @@ from pf_localization.localizer.background import start
 from pf_localization.localizer.places import (
     COARSE_SPREAD,
     MAX_PLACES,
+    NATS_PER_SCORE,
     PLACE_SPREAD,
     Place,
     Surveyor,
@@ -35,7 +36,6 @@ FRESH_START = 0.3  # of score by which a newcomer beats every known place, if th
 HINT_REACH = 3.0  # m over which a hint still favours places a little
 ODOMETRY_DRIFT = 0.06  # of the distance driven
 DRAWS_PER_PLACE = 25
-NATS_PER_SCORE = 20.0
 
 
 @dataclass(frozen=True)

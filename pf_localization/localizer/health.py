@@ -21,6 +21,7 @@ MAX_EXPOSURE = 0.3  # m that one scan can stand for
 SURPRISES = ((0.1, 0.035), (0.18, -1.0), (-0.05, 0.055))  # worth a search for a better place
 SHOCK = (0.4, 0.3)  # the pose is given up at once
 CONTINUOUS = 0.78  # either counts only if less of the scan than this was in the last one too
+CONTINUOUS_IF_SHORT = 0.55  # with no beams through walls, as when people step in
 SLIPPING = 0.05  # a drop that suggests, while the wheels stand, that the robot is being moved
 SOME_THROUGH = 0.03  # of the beams: more than a right pose shows
 RECHECKS, RECHECK_DISTANCE = 6, 0.3  # m
@@ -78,7 +79,8 @@ class Health:
         last, self._last = self._last or fit, fit
         drop, rise = last.score - fit.score, fit.contradiction - last.contradiction
         jolted = any(drop > least and rise > with_it for least, with_it in SURPRISES)
-        surprised = jolted and _continuity(view, last_view) < CONTINUOUS
+        least = CONTINUOUS if fit.through > SOME_THROUGH else CONTINUOUS_IF_SHORT
+        surprised = jolted and _continuity(view, last_view) < least
         self.slipping = (
             is_standing(distance, seconds) and (jolted or drop > SLIPPING) and not surprised
         )

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from pf_localization.errors import LocalizationError
-from pf_localization.geometry.se2 import FloatArray, Pose, between
+from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.finder import Finder, Hint
 from pf_localization.localizer.given_pose import GivenPose, same_view
 from pf_localization.localizer.health import Health, Origin
 from pf_localization.localizer.loss import Loss
-from pf_localization.localizer.places import COARSE_SPREAD, PLACE_SPREAD, Surveyor, View
+from pf_localization.localizer.places import COARSE_SPREAD, PLACE_SPREAD, SAME_PLACE, Surveyor, View
 from pf_localization.localizer.tracker import Tracker
 from pf_localization.localizer.watch import Watch
 from pf_localization.maps.grid import OccupancyGrid
@@ -56,6 +56,7 @@ class Localizer:
         self._watch: Watch | None = None  # while the tracker holds a pose, confirmed or not
         self._given: GivenPose | None = None
         self._recalled: Memory | None = None
+        self.poses_refused = 0  # given ones that the scans spoke against
         self._view: View | None = None  # the last
         self._loss: Loss | None = None
 
@@ -165,16 +166,21 @@ class Localizer:
             pose = place.pose if place.total > LIFT_ON_MAP else given.pose
             if not Health(origin).rejects(measure_fit(self._map.field, pose, view.scan)):
                 self._follow(replace(given, pose=pose), view, confirmed=True)
+            else:
+                self.poses_refused += 1
             return
         if self.state is State.TRACKING:
             held = near(self._tracker.predict(view.odometry), PLACE_SPREAD, view.scan)
             margin = GIVEN_MARGIN if origin is Origin.PLACEHOLDER else -GIVEN_MARGIN
             if place.total < held.total + margin:
+                self.poses_refused += not is_near(place.pose, held.pose, *SAME_PLACE)
                 return
         if not Health(origin).rejects(measure_fit(self._map.field, place.pose, view.scan)):
             sure = origin is Origin.GIVEN and place.total >= FLAWLESS
             self._follow(replace(given, pose=place.pose), view, confirmed=sure)
-        elif origin is not Origin.PLACEHOLDER and not self._watch:  # it may be roughly right
+            return
+        self.poses_refused += 1
+        if origin is not Origin.PLACEHOLDER and not self._watch:  # it may be roughly right
             self._finder.hint = Hint(given.pose, view.odometry, HINT_BONUS / 2, radius=1.5)
 
     def _search(self, view: View) -> None:
@@ -184,7 +190,7 @@ class Localizer:
         survey = self._finder.survey
         if (won := survey.winner) and view.scan.is_telling:
             step = between(survey.views[-1].odometry, view.odometry)
-            place = self._surveyor.best_near(won.pose, PLACE_SPREAD, view.scan, step)
+            place = self._surveyor.best_after(won.pose, step, view.scan)
             if place.total > won.fits[-1].score - FADED:
                 self._follow(GivenPose(place.pose, COARSE_SPREAD, Origin.SEARCH), view, True)
 
@@ -213,6 +219,8 @@ class Localizer:
         )
         if watch.confirmed:
             self._loss = Loss(hint, covariance, view.time, watch.health.expected_score or 1.0)
+        else:
+            self.poses_refused += 1
         self._watch = None
 
     def _filter_only(self, view: View) -> Estimate:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
+from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, is_near
 from pf_localization.models.fit import FIT_BEAMS, Fit, measure_fit
 from pf_localization.models.local_search import LocalSearch
 from pf_localization.models.motion import MotionModel
@@ -20,6 +20,7 @@ QUICK_BEAMS = 40
 MAX_PLACES = 40
 SAME_PLACE = (0.4, 0.25)  # m, rad
 HOPELESS = 0.45  # of score behind the best, for one view: not worth following
+NATS_PER_SCORE = 20.0  # in one view
 COARSE_SPREAD = np.diag([0.3**2, 0.3**2, 0.1**2])  # of a pose from the coarse search
 PLACE_SPREAD = np.diag([0.05**2, 0.05**2, 0.015**2])  # of a matched one
 
@@ -62,22 +63,32 @@ class Surveyor:
         rough = ranked([self._snap(tuple(pose), quick) for pose in coarse], 2 * MAX_PLACES)
         return ranked([self._snap(place.pose, full) for place in rough], MAX_PLACES)
 
-    def best_near(
-        self, pose: Pose, covariance: FloatArray, scan: Scan, step: Pose = (0.0, 0.0, 0.0)
-    ) -> Place:
-        """The place that fits best for a robot that was at an uncertain pose, then took `step`."""
-        scan = scan.thinned(FIT_BEAMS)
-        matches = self._local.matches(pose, covariance, self._motion.predict(step, 0.3), scan)
-        return max((self._judged(m.pose, scan) for m in matches), key=lambda place: place.total)
+    def best_near(self, pose: Pose, covariance: FloatArray, scan: Scan) -> Place:
+        """The most probable place for a robot whose pose is uncertain."""
+
+        def log_posterior(place: Place) -> float:
+            gap = np.array([*np.subtract(place.pose, pose)[:2], between(pose, place.pose)[2]])
+            return float(NATS_PER_SCORE * place.total - gap @ np.linalg.solve(covariance, gap) / 2)
+
+        return max(self._matched(pose, covariance, IDENTITY, scan), key=log_posterior)
+
+    def best_after(self, pose: Pose, step: Pose, scan: Scan) -> Place:
+        """The place that fits best for a robot that has taken `step` from a matched pose."""
+        return max(self._matched(pose, PLACE_SPREAD, step, scan), key=lambda place: place.total)
 
     def follow(self, pose: Pose, views: Sequence[View]) -> Place:
         """Carry a pose from the first view through the others, forward or back in time."""
         fits: tuple[Fit, ...] = ()
         for last, view in pairwise(views):
             step = between(last.odometry, view.odometry)
-            place = self.best_near(pose, PLACE_SPREAD, view.scan, step)
+            place = self.best_after(pose, step, view.scan)
             pose, fits = place.pose, fits + place.fits
         return Place(pose, fits)
+
+    def _matched(self, pose: Pose, covariance: FloatArray, step: Pose, scan: Scan) -> list[Place]:
+        scan = scan.thinned(FIT_BEAMS)
+        matches = self._local.matches(pose, covariance, self._motion.predict(step, 0.3), scan)
+        return [self._judged(match.pose, scan) for match in matches]
 
     def _snap(self, pose: Pose, scan: Scan) -> Place:
         match = self._local.matcher.match(scan, pose, pose, COARSE_SPREAD, 1.5 * self._local.width)

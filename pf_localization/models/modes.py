@@ -48,7 +48,7 @@ def _slot(keys: NDArray[np.int64], key: int) -> np.uint64:
 
 @kernel
 def _cluster(poses: FloatArray, weights: FloatArray) -> tuple[NDArray[np.int32], FloatArray, int]:
-    """Each particle's mode or -1, the modes' weights if there are several, and the number of bins."""
+    """Each particle's mode or -1, the modes' weights if several, and the bin count."""
     flat, least = poses.reshape(poses.size), NEGLIGIBLE / len(poses)
     first, held, reach = read(flat, 0), 0, 0
     bin_keys = np.empty(len(poses), np.int64)  # each particle's at first; then each bin's

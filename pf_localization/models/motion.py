@@ -36,13 +36,14 @@ MIN_SECONDS, MAX_SECONDS = 0.02, 1.0  # of that drift in one step
 
 # The ways in which a step comes about: as reported, with a slip or burst, backwards, and with
 # the robot pushed or carried.
-USUAL_SHARES = np.array([0.9, 0.0975, 0.002, 0.0005])
+USUAL_SHARES = np.array([0.9, 0.09945, 0.00005, 0.0005])
 SLIP_WIDTH = 4.0
 # A robot that is pushed or carried keeps the speed that odometry has been missing, give or take:
 CARRY_SPEED = (0.4, 0.4)  # m/s, rad/s
 CARRY_SECONDS = 0.15  # of a step, at most
 STANDING = 0.03  # m/s; wheels slower than this may be off the ground
 LIFTED_SHARE, LIFTED_SPEED = 0.1, 1.2  # then: the least share of carrying, and its m/s
+HABIT_RATE = 0.002  # per step: a way that this odometry has shown before stays likelier
 MEMORY = 0.7  # how much of a way's last posterior share carries over to the next step
 
 SHARE, MEAN, SIGMA = 0, 1, 4  # columns of a component
@@ -80,7 +81,7 @@ class MotionModel:
 
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
-        self._shares = USUAL_SHARES
+        self._shares = self._habits = USUAL_SHARES
         self._carry = (0.0, 0.0)  # m/s in the base frame that odometry has been missing
 
     def variances(self, step: Pose, seconds: float) -> Pose:
@@ -125,7 +126,9 @@ class MotionModel:
         Args:
             missed: The estimated step less the reported one.
         """
-        self._shares = MEMORY * posterior_shares + (1 - MEMORY) * USUAL_SHARES
+        self._habits = self._habits + HABIT_RATE * (posterior_shares - self._habits)
+        usual = (self._habits + 9 * USUAL_SHARES) / 10
+        self._shares = MEMORY * posterior_shares + (1 - MEMORY) * usual
         rate = 0.5 / max(seconds, 0.05)
         self._carry = (self._carry[0] / 2 + rate * missed[0], self._carry[1] / 2 + rate * missed[1])
 

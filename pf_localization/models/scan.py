@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.kernels import kernel
 
 MAX_RANGE = 1000.0  # m
-# Beams are dense near the lidar, where people and clutter are. Up to this range a beam counts
-# for the length of wall that it covers, so that a leg at arm's length cannot outvote a room.
-FULL_WEIGHT_RANGE = 2.0  # m
+# Beams are dense near the lidar, where people and clutter are. Thinning first spaces the ends
+# out, so that they count by the length that they cover, and a leg cannot outvote a room.
+SPACING, SPACED_LENGTH = 0.1, 12.0  # m; less apart if so many ends would span more than this
 OVERLAP_BEAMS = 720
 DISTINCT = (0.15, 0.1)  # m, or this share of the range if that is less: ends nearer are one thing
 RICH, FEW_BEAMS = 40, 16  # distinct ends that make a full scan, and the fewest that can
@@ -47,12 +48,13 @@ class Scan:
     @cached_property
     def richness(self) -> float:
         """From 0 to 1: whether the ends lie on many different things, or on a person or two."""
-        return min(_count_distinct(self.beams) / min(RICH, max(len(self), FEW_BEAMS)), 1.0)
+        distinct = _space_out(self.beams, *DISTINCT, np.empty(len(self), np.int64))
+        return min(distinct / min(RICH, max(len(self), FEW_BEAMS)), 1.0)
 
     @property
     def is_telling(self) -> bool:
         """Whether there is enough in it to judge a pose by."""
-        return self.richness >= 0.5
+        return self.richness >= 0.8
 
     def thinned(self, count: int, extra: float = 0.0) -> "Scan":
         """At most `count` beams, evenly spread over what they see, each `extra` m longer."""
@@ -77,37 +79,27 @@ class Scan:
 
 @kernel
 def _thin(beams: FloatArray, count: int, extra: float) -> FloatArray:
-    lengths = np.empty(len(beams))
-    total = 0.0
-    for beam in range(len(beams)):
-        dx, dy = beams[beam, 0] - beams[beam, 2], beams[beam, 1] - beams[beam, 3]
-        lengths[beam] = math.sqrt(dx * dx + dy * dy) + 1e-6
-        total += min(lengths[beam], FULL_WEIGHT_RANGE)
-    chosen = np.empty((min(count, len(beams)), 4))
-    source, reached = -1, 0.0
+    spaced = np.empty(len(beams), np.int64)
+    apart = min(SPACING, SPACED_LENGTH / count) if len(beams) > count else 0.0
+    size = _space_out(beams, apart, 1.0, spaced)
+    chosen = np.empty((min(count, size), 4))
     for slot in range(len(chosen)):
-        if len(beams) <= count:
-            source = slot
-        else:
-            while reached < (slot + 0.5) / count * total and source < len(beams) - 1:
-                source += 1
-                reached += min(lengths[source], FULL_WEIGHT_RANGE)
-        for axis in range(2):
-            start, end = beams[source, axis + 2], beams[source, axis]
-            chosen[slot, axis] = end + (end - start) * extra / lengths[source]
-            chosen[slot, axis + 2] = start
+        beam = spaced[(2 * slot + 1) * size // (2 * len(chosen))]
+        dx, dy = beams[beam, 0] - beams[beam, 2], beams[beam, 1] - beams[beam, 3]
+        more = extra / (math.sqrt(dx * dx + dy * dy) + 1e-6)
+        chosen[slot, 0], chosen[slot, 1] = beams[beam, 0] + more * dx, beams[beam, 1] + more * dy
+        chosen[slot, 2], chosen[slot, 3] = beams[beam, 2], beams[beam, 3]
     return chosen
 
 
 @kernel
-def _count_distinct(beams: FloatArray) -> int:
+def _space_out(beams: FloatArray, apart: float, share: float, kept: NDArray[np.int64]) -> int:
+    """Keep each beam that ends `apart` m from the last one kept, or `share` of its range."""
     count, last_x, last_y = 0, math.inf, math.inf
     for beam in range(len(beams)):
         x, y = beams[beam, 0], beams[beam, 1]
         squared_range = (x - beams[beam, 2]) ** 2 + (y - beams[beam, 3]) ** 2
-        apart = min(DISTINCT[0] ** 2, DISTINCT[1] ** 2 * squared_range)
-        if (x - last_x) ** 2 + (y - last_y) ** 2 > apart:
-            count, last_x, last_y = count + 1, x, y
-            if count == RICH:
-                break
+        if (x - last_x) ** 2 + (y - last_y) ** 2 >= min(apart**2, share**2 * squared_range):
+            kept[count], last_x, last_y = beam, x, y
+            count += 1
     return count

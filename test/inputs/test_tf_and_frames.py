@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry import se3
 from pf_localization.inputs.frames import Frames, find_frames
-from pf_localization.inputs.tf_buffer import HISTORY, MAX_DEPTH, TfBuffer
-from pf_localization.limits import MAX_TF_FRAMES
+from pf_localization.inputs.tf_buffer import HISTORY, TfBuffer
+from pf_localization.limits import MAX_TF_DEPTH, MAX_TF_FRAMES
 from pf_localization.parameters import Parameters
 
 vectors = st.tuples(*[st.floats(-10, 10)] * 3)
@@ -79,7 +79,7 @@ def test_impossible_links_are_refused(link, cause):
 
 def test_trees_past_the_limits_are_refused():
     with pytest.raises(LocalizationError, match="frames deep"):
-        tree_of(" ".join(f"{n}-{n + 1}" for n in range(MAX_DEPTH + 1)))
+        tree_of(" ".join(f"{n}-{n + 1}" for n in range(MAX_TF_DEPTH + 1)))
     with pytest.raises(LocalizationError, match="over 10,000 frames"):
         tree_of(" ".join(f"a-{n}" for n in range(MAX_TF_FRAMES + 1)))
 

@@ -105,6 +105,7 @@ def test_a_wrong_pose_does_not_displace_a_healthy_track(office):
     for index, step in enumerate(steps[:30]):
         assert Run(localizer, [step]).errors[0] < 0.01
         localizer.set_pose(steps[300].truth if index % 2 else (0.0, 0.0, 0.0))
+    assert localizer.poses_refused == 29  # the last has not met a scan
 
 
 def test_a_saved_pose_settles_a_tie_only_if_the_view_is_the_same():

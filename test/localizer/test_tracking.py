@@ -101,6 +101,15 @@ def test_crowds_and_moved_furniture_neither_lose_nor_move_the_pose(world, option
     assert run.tracking.all() and run.rmse < 0.01
 
 
+@pytest.mark.parametrize("world", ["corridor", "hall"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_where_little_else_is_seen_people_do_not_drag_the_pose(world, seed):
+    lidar = Lidar(field_of_view=math.pi, max_range=6)
+    grid, steps = record(world, seed=seed, duration=40, people=3, lidars=(lidar,))
+    run = track(grid, steps)
+    assert run.tracking.all() and share_in_ellipse(run, steps) > 0.9
+
+
 @pytest.mark.parametrize("resolution", [0.01, 0.05, 0.2])
 def test_solid_black_walls_at_any_resolution(resolution):
     y, x = (np.indices((round(8 / resolution), round(10 / resolution))) + 0.5) * resolution

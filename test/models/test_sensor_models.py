@@ -94,10 +94,15 @@ def test_only_beams_that_leave_the_map_unhindered_are_unmapped(room):
     assert kept.points.tolist() == [on_wall, in_free_space, through_wall]
 
 
-def test_thinning_counts_near_beams_by_the_wall_that_they_cover():
-    scan = Scan.from_points([[0.5, 0]] * 200 + [[5.0, 0]] * 200).thinned(50, extra=0.1)
-    assert np.unique(scan.points[:, 0].round(4), return_counts=True)[1].tolist() == [10, 40]
-    assert scan.points[[0, -1], 0] == pytest.approx([0.6, 5.1])
+def test_thinning_and_richness_count_ends_by_the_length_that_they_cover():
+    leg = np.column_stack([np.full(300, 0.8), np.linspace(0, 0.25, 300)])
+    wall = np.column_stack([np.full(100, 5.0), np.linspace(-6, 6, 100)])
+    both = Scan.from_points(np.concatenate([leg, wall]))
+    assert np.sum(both.thinned(120).points[:, 0] < 1) == 3
+    assert both.is_telling and not Scan.from_points(leg).is_telling
+    assert Scan.from_points([[3.0, 4.0]]).thinned(9, extra=0.5).points[0] == pytest.approx(
+        [3.3, 4.4]
+    )
 
 
 def test_the_coarse_search_finds_both_places_that_fit_a_rectangle(room):
