@@ -9,6 +9,7 @@ from launch_ros.actions import Node
 
 from pf_localization.node.launching import (
     PACKAGE,
+    check_first,
     is_true,
     isolation,
     localizer,
@@ -45,17 +46,21 @@ def has_own_clock(bag: Path) -> bool:
     )
 
 
-def playback(context: LaunchContext) -> list[Action]:
-    arguments = context.launch_configurations
+def bag_options(context: LaunchContext) -> list[str]:
+    """The player's options that depend on the bag."""
     bag = Path(path_argument(context, "bag"))
     if not bag.exists():
         raise FileNotFoundError(f"there is no bag at {bag}")
+    return [str(bag), *([] if has_own_clock(bag) else ["--clock", "100"])]
+
+
+def playback(context: LaunchContext) -> list[Action]:
+    arguments = context.launch_configurations
     settings = Parameters().updated(localizer_parameters(context))
     moved = [*MOVED_ASIDE, *([f"/{settings.map_topic.lstrip('/')}"] if settings.map_file else [])]
-    command = ["ros2", "bag", "play", str(bag), "--disable-keyboard-controls"]
+    command = ["ros2", "bag", "play", *bag_options(context), "--disable-keyboard-controls"]
     command += ["--rate", arguments["rate"], "--delay", arguments["delay"]]
     command += ["--loop"] if is_true(context, "loop") else []
-    command += [] if has_own_clock(bag) else ["--clock", "100"]
     command += ["--remap", *(f"{topic}:=/recorded{topic}" for topic in moved)]
     return [
         Node(
@@ -76,6 +81,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "delay", default_value="3.0", description="Seconds for the node to start"
             ),
+            check_first(bag_options),
             *isolation(domain_id=85),
             *localizer(sandboxed=True, overrides={"use_sim_time": True}),
             OpaqueFunction(function=playback),

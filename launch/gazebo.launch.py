@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
@@ -19,9 +19,24 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from pf_localization.node.gazebo import LIDAR_FRAME, isolate_gazebo, lidar_mounting
-from pf_localization.node.launching import is_true, isolation, localizer, rviz, share_path
+from pf_localization.node.launching import (
+    check_first,
+    is_true,
+    isolation,
+    localizer,
+    rviz,
+    share_path,
+)
 
 WORLD = share_path("gazebo", "world.sdf")
+
+
+def ros_gz_launch_file() -> Path:
+    """This file picks the Gazebo that ros_gz was built for, and hands gz_args to a shell."""
+    try:
+        return Path(get_package_share_directory("ros_gz_sim"), "launch", "gz_sim.launch.py")
+    except PackageNotFoundError:
+        raise RuntimeError("ros_gz is missing: install ros-$ROS_DISTRO-ros-gz") from None
 
 
 def start_gazebo(context: LaunchContext) -> list[Action]:
@@ -31,10 +46,8 @@ def start_gazebo(context: LaunchContext) -> list[Action]:
         exports = " ".join(f"{name}={value}" for name, value in variables.items())
         actions.append(LogInfo(msg=f"For Gazebo's own tools: export {exports}"))
     headless = "-s --headless-rendering" if is_true(context, "headless") else ""
-    # This file picks the Gazebo that ros_gz was built for, and hands gz_args to a shell.
-    launch_file = Path(get_package_share_directory("ros_gz_sim"), "launch", "gz_sim.launch.py")
     arguments = {"gz_args": f"-r {headless} {shlex.quote(WORLD)}", "on_exit_shutdown": "true"}
-    source = PythonLaunchDescriptionSource(str(launch_file))
+    source = PythonLaunchDescriptionSource(str(ros_gz_launch_file()))
     return [*actions, IncludeLaunchDescription(source, launch_arguments=arguments.items())]
 
 
@@ -51,7 +64,11 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="true",
                 description="The robot drives itself. Otherwise it waits for a Twist on cmd_vel",
             ),
+            check_first(lambda _: ros_gz_launch_file()),
             *isolation(domain_id=89),
+            *localizer(
+                share_path("gazebo", "map.yaml"), sandboxed=True, overrides={"use_sim_time": True}
+            ),
             OpaqueFunction(function=start_gazebo),
             Node(
                 package="ros_gz_bridge",
@@ -67,9 +84,6 @@ def generate_launch_description() -> LaunchDescription:
                 cmd=[sys.executable, share_path("gazebo", "wander.py")],
                 name="wander",
                 condition=IfCondition(LaunchConfiguration("wander")),
-            ),
-            *localizer(
-                share_path("gazebo", "map.yaml"), sandboxed=True, overrides={"use_sim_time": True}
             ),
             *rviz(use_sim_time=True),
         ]

@@ -6,6 +6,7 @@ from launch_ros.actions import Node
 
 from pf_localization.node.launching import (
     PACKAGE,
+    check_first,
     isolation,
     localizer,
     path_argument,
@@ -27,15 +28,18 @@ def overrides(context: LaunchContext) -> dict[str, object]:
     return {"map_file": "", **values}  # the simulator serves the map
 
 
+def numbers(context: LaunchContext) -> dict[str, float]:
+    kinds = {"seed": int, "people": int, "kidnap_at": float}
+    return {name: kind(context.launch_configurations[name]) for name, kind in kinds.items()}
+
+
 def robot(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
     map_file = path_argument(context, "map")
     parameters = {
         "world": "" if map_file else arguments["world"],
         "map_file": map_file,
-        "seed": int(arguments["seed"]),
-        "people": int(arguments["people"]),
-        "kidnap_at": float(arguments["kidnap_at"]),
+        **numbers(context),
         "give_initial_pose": arguments["filter"] != "full",  # the textbook filters cannot search
     }
     return [
@@ -74,6 +78,7 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="0",
                 description="Carry the robot away after this many seconds. Zero is never",
             ),
+            check_first(numbers),
             *isolation(domain_id=86),
             OpaqueFunction(function=choose_parameter_file),
             *localizer(sandboxed=True, overrides=overrides),

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
 from launch import Action, LaunchContext
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
@@ -41,6 +41,18 @@ def is_true(context: LaunchContext, argument: str) -> bool:
 def path_argument(context: LaunchContext, argument: str) -> str:
     """The value of a path argument, or "". Shells leave the ~ in name:=~/file as it is."""
     return os.path.expanduser(context.launch_configurations[argument])
+
+
+def check_first(step: Callable[[LaunchContext], object]) -> Action:
+    """Try a step that may fail, and discard its result. Put this before any process.
+
+    When a launch raises, it leaves running the processes that it had just begun to start.
+    """
+
+    def check(context: LaunchContext) -> None:
+        step(context)
+
+    return OpaqueFunction(function=check)
 
 
 def localizer_parameters(
@@ -126,6 +138,22 @@ def localizer(
 
 def rviz(use_sim_time: Any = False, remappings: Remappings | None = None) -> list[Action]:
     """RViz on request. Declares `rviz` and `rviz_config`."""
+
+    def start(context: LaunchContext) -> list[Action]:
+        try:
+            get_package_share_directory("rviz2")
+        except PackageNotFoundError:
+            get_logger(PACKAGE).warning("going on without RViz: install ros-$ROS_DISTRO-rviz2")
+            return []
+        node = Node(
+            package="rviz2",
+            executable="rviz2",
+            arguments=["-d", LaunchConfiguration("rviz_config")],
+            parameters=[{"use_sim_time": use_sim_time}],
+            remappings=remappings,
+        )
+        return [node]
+
     return [
         DeclareLaunchArgument("rviz", default_value="false", description="Open RViz"),
         DeclareLaunchArgument(
@@ -133,12 +161,5 @@ def rviz(use_sim_time: Any = False, remappings: Remappings | None = None) -> lis
             default_value=share_path("config", "localization.rviz"),
             description="The RViz configuration",
         ),
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            arguments=["-d", LaunchConfiguration("rviz_config")],
-            parameters=[{"use_sim_time": use_sim_time}],
-            remappings=remappings,
-            condition=IfCondition(LaunchConfiguration("rviz")),
-        ),
+        OpaqueFunction(function=start, condition=IfCondition(LaunchConfiguration("rviz"))),
     ]

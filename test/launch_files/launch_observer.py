@@ -109,6 +109,10 @@ class Observer(unittest.TestCase):
 
     def assert_localized(self, metres=0.05, truth_at=None):
         """The pose is the true one, and map→odom→base gives the same pose."""
+        # Each publisher is discovered in its own time. Earlier poses have nothing to match.
+        self.wait_for(lambda: self.transforms("map") and self.transforms("odom"))
+        self.wait_for(lambda: truth_at or self.truths)
+        self.poses.clear()
         self.wait_for(lambda: len(self.poses) >= 30)
         truths = {seconds(t): matrix(t.pose.position, t.pose.orientation) for t in self.truths}
         corrections = {round(seconds(t) - 1.0, 4): t.transform for t in self.transforms("map")}
