@@ -18,6 +18,8 @@ TIE = 0.03
 # while, so a pose with a history is hard to unseat, unless its fit has dropped suddenly.
 OVER_PLACEHOLDER, OVER_CONTRADICTED, OVER_GIVEN = 0.05, 0.1, 0.22
 OVER_SURPRISED, OVER_TRACKED = 0.06, 0.4
+PERFECT = 0.96  # the score that the rival of an unproven pose needs
+STEADY = 0.8  # a score below this jumps about by itself, so its drops say less
 PLAUSIBLE = 0.6  # the score that the rival of a surprised pose needs
 CONVINCING = 0.85  # the score that the rival of a tracked pose needs,
 HOPELESS = (0.3, 0.2)  # unless the pose scores under this, with over this contradiction
@@ -64,7 +66,10 @@ class Check:
             # After a kidnap, some place fits about as well as this one used to.
             # Short beams alone may be people stepping in, so then it must be just as well.
             shortfall = max(before - best, 0.0) * (0.5 if self.fit.through > SOME_THROUGH else 3.0)
-            return best > PLAUSIBLE and best - own > OVER_SURPRISED + shortfall
+            unsteadiness = max(STEADY - before, 0.0)
+            return best > PLAUSIBLE and best - own > OVER_SURPRISED + shortfall + unsteadiness
+        if not health.proven and best > PERFECT and best - own > OVER_CONTRADICTED:
+            return self.fit.through > SOME_THROUGH or self.has_slipped(rivals)
         hopeless = own < HOPELESS[0] and self.fit.contradiction > HOPELESS[1]
         return best - own > OVER_TRACKED and (best > CONVINCING or hopeless)
 

@@ -27,7 +27,8 @@ SOME_THROUGH = 0.03  # of the beams: more than a right pose shows
 RECHECKS, RECHECK_DISTANCE = 6, 0.3  # m
 
 POOR_MATCH, POOR_CONTRADICTION = 0.5, 0.25  # such a pose is checked, at ever longer intervals
-FIRST_CHECK = 1.0  # m
+POOR_IF_UNPROVEN = 0.88  # score; a given pose may have been a look-alike all along
+FIRST_CHECK = 0.5  # m
 LIFT_DISTANCE = 1.0  # m
 
 
@@ -49,6 +50,7 @@ class Health:
         self.slipping = False  # a look nearby should
         self.expected_score: float | None = None  # while the pose is on probation
         self.origin = origin
+        self.proven = origin is Origin.SEARCH  # whether a search has ever found it unrivalled
         self._in_lift_for = LIFT_DISTANCE if origin is Origin.LIFT else 0.0
         self._doubt = 0.0
         self._last: Fit | None = None
@@ -90,6 +92,7 @@ class Health:
         again = self.expected_score is not None and self._since_check > RECHECK_DISTANCE
 
         poor = fit.matched < POOR_MATCH or fit.contradiction > POOR_CONTRADICTION
+        poor = poor or (not self.proven and fit.score < POOR_IF_UNPROVEN)
         self._poor_for = max(self._poor_for + (exposure if poor else -exposure), 0.0)
         overdue = self._poor_for > self._check_after
         if overdue:
@@ -107,6 +110,7 @@ class Health:
 
     def survived_check(self, unrivalled: bool) -> None:
         """A search found nothing clearly better. After a surprise, a near thing is tried again."""
+        self.proven = self.proven or unrivalled
         self._rechecks_left -= 1
         if unrivalled or self._rechecks_left <= 0:
             self.expected_score = None

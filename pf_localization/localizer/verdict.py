@@ -19,6 +19,7 @@ NEIGHBOUR_LEAD = 1 / 3  # of the usual lead
 # leaves unexplained, the more it must beat this one by.
 NOWHERE = 0.5
 NOWHERE_LEAD, LEAD_PER_MISFIT = 0.08, 0.6
+INDEPENDENT_VIEWS = 5  # more views of the same room show the same misfit
 
 
 def beats(best: Place, rival: Place) -> bool:
@@ -42,6 +43,6 @@ def winner(places: list[Place]) -> Place | None:
         return None
     best, views = places[0], len(places[0].fits)
     misfit = 1 - (best.total - best.bonus) / views
-    needed = (NOWHERE_LEAD + LEAD_PER_MISFIT * misfit) * math.sqrt(views)
-    fits = best.total - NOWHERE * views >= needed and best.fits[-1].score >= NOWHERE
+    needed = (NOWHERE_LEAD + LEAD_PER_MISFIT * misfit) / math.sqrt(min(views, INDEPENDENT_VIEWS))
+    fits = best.total / views - NOWHERE >= needed and best.fits[-1].score >= NOWHERE
     return best if fits else None
