@@ -46,7 +46,7 @@ def helper(function: F) -> F:
 
     So it compiles faster, and counts no references, which would cost more than its arithmetic.
     """
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
     return cast(F, njit(**options)(function))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -41,6 +42,7 @@ RESAMPLERS: dict[str, Resampler] = {
 }
 
 
+@lru_cache
 def kld_sample_size(bins: int, error: float, confidence: float) -> int:
     """Samples that keep the KL divergence from a histogram of `bins` under `error` (Fox, 2003).
 
