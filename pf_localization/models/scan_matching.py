@@ -19,12 +19,10 @@ from pf_localization.geometry.se2_kernels import (
 )
 from pf_localization.kernels import helper, kernel
 from pf_localization.maps.distance_field import (
-    FAR,
     ByteTable,
     DistanceField,
     Placement,
     place,
-    value_at,
 )
 from pf_localization.models import wall_patches as patches
 from pf_localization.models.likelihood_field import scan_gain
@@ -32,7 +30,6 @@ from pf_localization.models.scan import Scan
 
 MAX_STEPS = 8
 CONVERGED = 0.02  # of the width, in m and in rad
-LOOK_BACK = 0.85  # cells
 
 
 class Match(NamedTuple):
@@ -124,12 +121,10 @@ def _linearise(
         arm_y = sin * beams[beam, 0] + cos * beams[beam, 1]
         ray_x = arm_x - (cos * beams[beam, 2] - sin * beams[beam, 3])
         ray_y = arm_y - (sin * beams[beam, 2] + cos * beams[beam, 3])
-        # Look a little before the end, so as to find the face of the wall that the lidar sees.
-        back = LOOK_BACK / math.sqrt(ray_x * ray_x + ray_y * ray_y + 1e-9)
-        look_x, look_y = x + arm_x - back * ray_x, y + arm_y - back * ray_y
-        if value_at(squared, look_x, look_y) == FAR:
+        end = (x + arm_x, y + arm_y)
+        slot = patches.patch_seen(squared, cells, cache, end, (ray_x, ray_y))
+        if slot < 0:
             continue
-        slot = patches.patch_near(squared, cells, cache, int(look_y), int(look_x))
         nx, ny = cache[slot, patches.NORMAL_X], cache[slot, patches.NORMAL_Y]
         if nx * ray_x + ny * ray_y > 0:
             nx, ny = -nx, -ny

@@ -1,16 +1,20 @@
 """The map's walls as small straight patches, finer than its cells."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2_kernels import principal_axes
 from pf_localization.kernels import helper
-from pf_localization.maps.distance_field import ByteTable, is_free
+from pf_localization.maps.distance_field import FAR, ByteTable, is_free, value_at
 
 # Patches are fitted when a beam first lands near them, and kept in a fixed cache: a map of any
 # size costs no time to prepare, and a long drive no memory.
 TILE = 256  # cells on a side; the cache holds one tile's worth, and neighbours stay neighbours
-ROW, COLUMN, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT = range(8)  # of a patch
+ROW, COLUMN, CENTRE_X, CENTRE_Y, NORMAL_X, NORMAL_Y, ROUNDNESS, TILT, FACING = range(9)
+LOOK_BACK = (0.85, 2.85, 4.85)  # cells
+FAR_FACE = 1.0  # how far a patch must face away from the lidar; a plain wall head-on has 3
 WINDOW = 3  # cells on each side that shape a patch
 WINDOW_SIGMA = 1.5  # cells
 STRAIGHT = 0.2  # a patch whose variance across is under this share of that along is a plain wall
@@ -24,11 +28,36 @@ Cache = NDArray[np.float32]
 
 def empty_cache() -> Cache:
     """One thread's patches. Row 0 lies in the border, so zeros mean empty."""
-    return np.zeros((TILE * TILE, 8), np.float32)
+    return np.zeros((TILE * TILE, 9), np.float32)
 
 
 @helper
-def patch_near(
+def patch_seen(
+    squared: ByteTable,
+    cells: NDArray[np.int8],
+    cache: Cache,
+    end: tuple[float, float],
+    ray: tuple[float, float],
+) -> int:
+    """The cache row of the patch that a beam most likely hit, or -1. All is in table cells.
+
+    It looks a little before the end, and farther back if it finds a wall's far face.
+    """
+    length = math.sqrt(ray[0] * ray[0] + ray[1] * ray[1] + 1e-9)
+    dx, dy = ray[0] / length, ray[1] / length
+    for back in LOOK_BACK:
+        x, y = end[0] - back * dx, end[1] - back * dy
+        if value_at(squared, x, y) == FAR:
+            break
+        slot = _patch_near(squared, cells, cache, int(y), int(x))
+        along_ray = cache[slot, NORMAL_X] * dx + cache[slot, NORMAL_Y] * dy
+        if cache[slot, FACING] * along_ray < FAR_FACE:
+            return slot
+    return -1
+
+
+@helper
+def _patch_near(
     squared: ByteTable, cells: NDArray[np.int8], cache: Cache, row: int, column: int
 ) -> int:
     """The cache row of the patch nearest to a table cell, which must be within reach of a wall."""
@@ -102,6 +131,7 @@ def _fit_patch(
     )
     patch[CENTRE_X], patch[CENTRE_Y] = column + 0.5 + x0, row + 0.5 + y0
     patch[NORMAL_X], patch[NORMAL_Y] = -sin, cos
+    patch[FACING] = cos * face_y - sin * face_x  # positive if the normal points into free space
     # A post pins a beam's end in both directions, a wall only across itself.
     patch[ROUNDNESS] = (max(across / along - STRAIGHT, 0.0) / (1 - STRAIGHT)) ** 2
     patch[TILT] = min(TILT_PER_ROUGHNESS * max(across - spread, 0.0) / along, MAX_TILT)

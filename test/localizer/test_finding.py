@@ -9,9 +9,10 @@ import pytest
 from library_runs import Run, localizer_for, record, track
 
 from pf_localization.errors import LocalizationError
-from pf_localization.geometry.se2 import compose, is_near
+from pf_localization.geometry.se2 import compose, is_near, transform_points
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.scan import Scan
+from pf_localization.simulator.floor_plans import FLOOR_PLANS
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,18 @@ def test_identical_rooms_stay_undecided_and_show_both(twins):
     assert any(is_near(pose, steps[-1].truth, 0.4, 0.5) for pose in last.candidates)
     near = np.hypot(*(last.particles.states[:, :2] - steps[-1].truth[:2]).T) < 1
     assert last.particles.expectation(1.0 * near) == pytest.approx(0.5, abs=0.3)
+
+
+def test_how_identical_rooms_fall_on_the_grid_does_not_decide(monkeypatch):
+    plan = FLOOR_PLANS["twin_rooms"]()
+    first = plan.outlines[0]
+    askew = transform_points((14.02, 0.0, 0.6), np.array(first)).tolist()
+    inside = [(2, 2), compose((14.02, 0.0, 0.6), (2, 2, 0))[:2]]
+    plan = replace(plan, outlines=[first, askew], inside=inside, furniture=[])
+    monkeypatch.setitem(FLOOR_PLANS, "twin_rooms", lambda: plan)
+    grid, steps = record("twin_rooms", duration=15, people=4)
+    run = Run(localizer_for(grid), steps)
+    assert not run.tracking.any() and len(run.estimates[-1].candidates) == 2
 
 
 def test_identical_rooms_with_a_given_pose_are_tracked(twins):

@@ -64,6 +64,16 @@ def test_the_matcher_finds_the_pose_to_a_millimetre_and_the_standoff(room):
     assert 0.02 < matcher.match(short, centre, centre, WIDE, 0.1).standoff < 0.03
 
 
+def test_ends_on_a_partitions_far_face_are_pulled_to_its_near_one(room):
+    cells = room.grid.cells.copy()
+    cells[:, [100, 103]], cells[1:-1, 101:103] = 100, -1  # faces at 5 and 5.15 m
+    field = PreparedMap(type(room.grid)(cells, 0.05, room.grid.origin), Parameters()).field
+    scan = Scan.from_points(np.column_stack([np.full(50, 2.0), np.linspace(-1, 1, 50)]))
+    start = room.pose(3.17, 2.0, 0.0)
+    match = ScanMatcher(field).match(scan, start, start, WIDE, 0.1)
+    assert is_near(match.pose, room.pose(3.0, 2.0, 0.0), 0.002, 0.002)
+
+
 def test_two_parallel_walls_say_nothing_along_them(room):
     truth, scan = room.pose(3.0, 2.0, 0.0), room.scan(3.0, 2.0, 0.0)
     sides = Scan.from_points(scan.points[np.abs(scan.points[:, 0]) < 2])
