@@ -14,7 +14,7 @@ from pf_localization.parameters import Parameters
 
 
 def warm_up(parameters: Parameters | None = None) -> None:
-    """Localize for a moment in a tiny room. Without parameters, for every choice of them."""
+    """Localize for a moment in a tiny room. With parameters, clouds only if they name a topic."""
     cells = np.full((12, 22), OCCUPIED, np.int8)
     cells[1:-1, 1:-1] = FREE
     room = OccupancyGrid(cells, 0.1, (-1.1, -0.6, 0.0))

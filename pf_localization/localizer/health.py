@@ -38,9 +38,7 @@ class Origin(Enum):
     SEARCH = auto()
     GIVEN = auto()  # by a user or a program
     PLACEHOLDER = auto()  # by a program that may know nothing
-    LIFT = (
-        auto()
-    )  # with a new map. Lifts are seldom mapped: at first only beams through walls count
+    LIFT = auto()  # with a new map. Lifts are seldom mapped: at first only through-beams count
 
 
 class Health:

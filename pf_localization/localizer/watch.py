@@ -20,7 +20,7 @@ class Watch:
     ) -> None:
         self.confirmed = confirmed  # whether the pose may be published. If not, a search decides
         self.health = Health(origin)
-        self.fit: Fit | None = None  # of the last scan, if it had returns
+        self.fit: Fit | None = None  # of the last scan, if it showed enough to judge by
         self._tracker, self._finder, self._surveyor = tracker, finder, surveyor
         self._check: Check | None = None  # while a search looks for a better pose
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.errors import LocalizationError
-from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.geometry.se2 import FloatArray, Pose, transform_points
 from pf_localization.kernels import kernel
 
 MAX_RANGE = 1000.0  # m
@@ -72,9 +72,7 @@ class Scan:
 
     def moved(self, pose: Pose) -> "Scan":
         """The same beams in the frame in which this scan's base is at `pose`."""
-        cos, sin = math.cos(pose[2]), math.sin(pose[2])
-        moved = self.beams.reshape(-1, 2) @ np.array([[cos, sin], [-sin, cos]]) + pose[:2]
-        return Scan(moved.reshape(-1, 4))
+        return Scan(transform_points(pose, self.beams.reshape(-1, 2)).reshape(-1, 4))
 
 
 @kernel

@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAP_NAMES = {"map_file", "map_topic", "global_frame_id"}  # the served map depends on these
-KERNEL_NAMES = {"laser_model_type", "cloud_topic", "proposal"}  # these may need other kernels
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -188,7 +187,7 @@ class LocalizationNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _apply(self, wiring: Wiring, settings: Parameters, names: set[str]) -> None:
-        if names & KERNEL_NAMES:
+        if "cloud_topic" in names:  # the one parameter that can need another kernel
             self._while_ticking(partial(warm_up, settings))
         serves_anew = settings.map_file and names & MAP_NAMES
         if serves_anew:
