@@ -44,6 +44,7 @@ class Result:
     map_to_odom: Pose | None = None
     seconds: float = 0.0  # that the update took
     dropped: str | None = None  # the cause, if the scan was not used
+    scan: Scan | None = None  # the beams that were used, each with its start
 
 
 class Pipeline:
@@ -297,7 +298,14 @@ class Pipeline:
         tf_stamp_ns = round(held.time * 1e9) if lidar.own_clock else held.stamp_ns
         seconds = clock.perf_counter() - started
         self._last = Result(
-            held.stamp_ns, tf_stamp_ns, held.arrival, estimate, odometry, map_to_odom, seconds
+            held.stamp_ns,
+            tf_stamp_ns,
+            held.arrival,
+            estimate,
+            odometry,
+            map_to_odom,
+            seconds,
+            scan=scan,
         )
         return self._last
 
