@@ -8,8 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pf_localization.analysis.drive_analysis import DriveAnalysis
+from pf_localization.analysis.map_findings import map_change_findings
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
+from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.maps.map_file import load_map
@@ -20,6 +23,7 @@ from pf_localization.replay.feed import feed
 from pf_localization.replay.reference import Reference
 from pf_localization.replay.summary import FORMAT_VERSION, Tally
 from pf_localization.replay.topics import Topics, choose_topics, no_odometry_error
+from pf_localization.report.page import map_changes, write_report
 from pf_localization.report.recording import Recording
 
 DEFAULT_SEED = 0
@@ -68,8 +72,14 @@ def replay(
         span = _span_ns(source, start, duration)
         topics = choose_topics(source, given, needs_map=grid is None)
         tally = Tally(source.first_ns / 1e9)
-        pipeline = Pipeline(settings, notify=tally.note)
-        recording = Recording(pipeline, tally.zero) if report else None
+
+        def notify(notice: Notice) -> None:
+            tally.note(notice)
+            analysis.add_notice(notice)
+
+        pipeline = Pipeline(settings, notify=notify)
+        analysis = DriveAnalysis(pipeline, tally.zero)
+        recording = Recording(pipeline, analysis) if report else None
         if grid is not None:
             try:
                 pipeline.set_map(grid, arrival=span[0] / 1e9)
@@ -84,9 +94,13 @@ def replay(
                 error = truth.score(result.stamp_ns / 1e9, pose) if truth and pose else None
                 tables.add(result.stamp_ns, result.estimate)
                 tally.add(result)
+                analysis.add(result)
                 if recording:
                     recording.add(result, error)
         _require_some_result(source, topics, pipeline, tally)
+        changes = map_changes(recording) if recording else {}
+        changed = map_change_findings([each for on_map in changes.values() for each in on_map])
+        findings = analysis.findings(source.warnings(), changed)
 
         summary = {
             "format_version": FORMAT_VERSION,
@@ -105,12 +119,13 @@ def replay(
             "errors": truth.errors() if truth else None,
             "warnings": source.warnings(),
             "notices": tally.notices,
+            "findings": [finding.as_json() for finding in findings],
         }
         (folder / outputs.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
         if recording:
-            from pf_localization.report.page import write_report  # only now, as it loads Plotly
-
-            write_report(folder / outputs.REPORT, recording, summary, truth.rows if truth else None)
+            write_report(
+                folder / outputs.REPORT, recording, summary, truth.rows if truth else None, changes
+            )
     return summary
 
 

@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from typing import Any
 
-from pf_localization.inputs.pipeline import Notice, Result
+from pf_localization.analysis.findings import NOTE, clock_time
+from pf_localization.inputs.notices import Notice
+from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import State
 
 FORMAT_VERSION = 1
@@ -96,18 +98,24 @@ def describe(summary: dict[str, Any]) -> str:
         lines.append(
             f"Last pose: x {x:.3f} m, y {y:.3f} m, yaw {yaw:.3f} rad; ends {summary['last_state']}"
         )
-    elif summary["initial_pose"]:
-        lines.append("No pose was found, at --initial-pose or elsewhere. Check the map.")
     else:
-        lines.append("No pose was found. Check the map, or give --initial-pose.")
+        lines.append("No pose was found.")
     if errors := summary["errors"]:
         lines.append(_describe_errors(errors))
-    warnings = {
-        item["kind"]: item["text"] for item in summary["notices"] if item["level"] != "info"
-    }
-    lines += [f"Warning: {text}" for text in (*summary["warnings"], *warnings.values())]
+    for finding in summary["findings"]:
+        if finding["severity"] != NOTE:
+            lines += _describe_finding(finding)
     # Names from a bag must not act as terminal commands.
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _describe_finding(finding: dict[str, Any]) -> list[str]:
+    repeats = f" (the worst of {finding['count']})" if finding["count"] > 1 else ""
+    when = clock_time(finding["start_s"])
+    return [
+        f"{finding['severity'].capitalize()} at {when}: {finding['title']}{repeats}",
+        f"  {finding['text']} {finding['advice']}",
+    ]
 
 
 def _describe_errors(errors: dict[str, Any]) -> str:

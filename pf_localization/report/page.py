@@ -10,9 +10,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
+from pf_localization.analysis.findings import NOTE, SEVERITIES
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.localizer.estimate import State
-from pf_localization.report.findings import LEVELS, NOTE, list_findings
 from pf_localization.report.map_changes import MapChange, find_map_changes
 from pf_localization.report.map_picture import map_picture
 from pf_localization.report.recording import MAX_SAMPLES, STATES, Frame, Recording, Sample
@@ -20,29 +20,41 @@ from pf_localization.report.recording import MAX_SAMPLES, STATES, Frame, Recordi
 _MAX_CHANGES_DRAWN = 300
 
 
+def map_changes(recording: Recording) -> dict[int, list[MapChange]]:
+    tracked = [
+        frame for frame in recording.frames() if STATES[frame.sample.state] is State.TRACKING
+    ]
+    return {
+        key: find_map_changes(grid, [frame for frame in tracked if frame.sample.map_id == key])
+        for key, grid in recording.analysis.maps.grids.items()
+    }
+
+
 def write_report(
-    path: Path, recording: Recording, summary: Mapping[str, Any], reference: FloatArray | None
+    path: Path,
+    recording: Recording,
+    summary: Mapping[str, Any],
+    reference: FloatArray | None,
+    changes: Mapping[int, list[MapChange]],
 ) -> None:
     """Write report.html. `reference` has rows of stamp, x, y and yaw."""
     frames = recording.frames()
-    tracked = [frame for frame in frames if STATES[frame.sample.state] is State.TRACKING]
-    changes = {
-        key: find_map_changes(grid, [frame for frame in tracked if frame.sample.map_id == key])
-        for key, grid in recording.maps.items()
-    }
-    every_change = [change for on_map in changes.values() for change in on_map]
-    findings = list_findings(recording.events, frames, every_change, summary)
+    findings = summary["findings"]
     data = {
         "states": [state.value for state in STATES],
         "maps": [
             {"id": key, "picture": map_picture(grid), **_change_marks(changes[key])}
-            for key, grid in recording.maps.items()
+            for key, grid in recording.analysis.maps.grids.items()
         ],
         "samples": _columns(sorted(recording.samples.items, key=lambda sample: sample.time)),
         "frames": _columns([frame.sample for frame in frames]) | _frame_columns(frames),
         "findings": [
-            {"level": finding.level, "time": finding.time, "place": _rounded_pose(finding.place)}
-            for finding in findings
+            {
+                "level": it["severity"],
+                "time": it["start_s"],
+                "place": None if it["x"] is None else [it["x"], it["y"]],
+            }
+            for it in findings
         ],
         "reference": None
         if reference is None
@@ -58,8 +70,8 @@ def write_report(
         summary=summary,
         name=Path(summary["bag"]).absolute(),
         findings=findings,
-        counts={level: sum(item.level == level for item in findings) for level in LEVELS},
-        all_is_well=all(finding.level == NOTE for finding in findings),
+        counts={level: sum(item["severity"] == level for item in findings) for level in SEVERITIES},
+        all_is_well=all(finding["severity"] == NOTE for finding in findings),
         stride=recording.samples.stride,
         degrees=math.degrees,
         data=data,

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from pf_localization.analysis.map_history import MAX_MAPS
 from pf_localization.geometry.se2 import compose
 from pf_localization.replay.run import replay
-from pf_localization.report.recording import MAX_MAPS
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar, Scenario, simulate
 from pf_localization.simulator.recording import record
@@ -81,7 +81,7 @@ def bad_run(tmp_path_factory):
 def test_a_good_run_has_only_notes_also_among_people(tmp_path):
     drive = simulate("office", Scenario(duration=40, people=4, odometry_rate=20))
     found = findings_in(report_for(drive, tmp_path))
-    assert {item["level"] for item in found.values()} == {"note"}
+    assert {item["level"] for item in found.values()} <= {"note"}
 
 
 def test_a_bad_run_says_what_happened_when_and_where(bad_run):

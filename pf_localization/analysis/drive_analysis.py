@@ -1,0 +1,75 @@
+"""Following a run, update by update, to its one list of findings."""
+
+from collections.abc import Iterable, Sequence
+
+from pf_localization.analysis.findings import Finding, Occurrence, blame_sensor_faults, worst_first
+from pf_localization.analysis.incidents import Incident, Incidents
+from pf_localization.analysis.input_findings import InputFaults, damage_findings, pause_findings
+from pf_localization.analysis.map_history import MapHistory
+from pf_localization.analysis.odometry_errors import OdometryErrors
+from pf_localization.analysis.pose_findings import pose_findings
+from pf_localization.analysis.recorded_localizer import RecordedLocalizer
+from pf_localization.geometry.se2 import Pose
+from pf_localization.inputs.notices import Notice
+from pf_localization.inputs.pipeline import Pipeline, Result
+from pf_localization.localizer.estimate import State
+
+
+class DriveAnalysis:
+    """Takes every result and notice of a pipeline, in memory that does not grow.
+
+    Its times are seconds after `zero`, the bag's start.
+    """
+
+    def __init__(self, pipeline: Pipeline, zero: float) -> None:
+        self.zero = zero
+        self.maps = MapHistory()
+        self.incidents = Incidents()
+        self.recorded_localizer = RecordedLocalizer(pipeline)
+        self._pipeline = pipeline
+        self._input_faults = InputFaults()
+        self._odometry_errors = OdometryErrors()
+        self._scans = 0
+        self._first_time = self._last_time = 0.0
+
+    def add(self, result: Result) -> list[Incident]:
+        """Take a scan's result. Returns the incidents that begin or end with it."""
+        time = self._last_time = result.arrival - self.zero
+        if not self._scans:
+            self._first_time = time
+        self._scans += 1
+        self.maps.add(self._pipeline.grid)
+        changed = self.incidents.add(time, self.maps.current, result)
+        if result.dropped:
+            self._input_faults.add_drop(time, result.dropped, self._last_pose)
+        else:
+            is_steady = result.estimate.state is State.TRACKING and not changed
+            self._odometry_errors.add(self.incidents.last_tracked if is_steady else None)
+            self.recorded_localizer.add(time, result)
+        return changed
+
+    def add_notice(self, notice: Notice) -> None:
+        self._input_faults.add_notice(max(notice.time - self.zero, 0.0), notice, self._last_pose)
+
+    def findings(self, damage: Sequence[str] = (), more: Iterable[Finding] = ()) -> list[Finding]:
+        """At the end of the run: all findings, the worst first.
+
+        Args:
+            damage: What is wrong with the recording itself.
+        """
+        self.incidents.finish()
+        whole_run = Occurrence.at(self._first_time, self._last_time, None)
+        found = [
+            *pose_findings(self.incidents),
+            *self._input_faults.findings(self._scans),
+            *pause_findings(self.incidents, self._last_time - self._first_time, self._scans),
+            *damage_findings(damage, whole_run),
+            *self._odometry_errors.findings(whole_run),
+            *self.recorded_localizer.findings(),
+            *more,
+        ]
+        return worst_first(blame_sensor_faults(found))
+
+    @property
+    def _last_pose(self) -> Pose | None:
+        return self.incidents.last_tracked and self.incidents.last_tracked.pose

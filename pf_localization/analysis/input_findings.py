@@ -1,0 +1,172 @@
+"""Findings about the inputs: the pipeline's notices, dropped scans, pauses and damage."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pf_localization.analysis.findings import (
+    NOTE,
+    PROBLEM,
+    WARNING,
+    Finding,
+    Occurrence,
+    clock_time,
+    counted,
+    duration_text,
+)
+from pf_localization.analysis.incidents import Incidents
+from pf_localization.geometry.se2 import Pose
+from pf_localization.inputs.notices import Notice
+
+DROPPED_SHARE = 0.01  # of the scans; fewer are only a note
+PAUSE_PERIODS = 10  # scan periods without a scan
+
+_SEVERITIES = {"info": NOTE, "warning": WARNING, "error": PROBLEM}
+_TOLD_BY_INCIDENTS = ("off_map", "slip")  # which have each stretch's own time and place
+# A title and advice for each kind of notice. The notice's own text has the values.
+_NOTICES = {
+    "mounting": (
+        "The lidar is not mounted as TF says",
+        "Correct the lidar's joint in the URDF, or its static transform. Costmaps use it too.",
+    ),
+    "no_mounting": (
+        "TF has no mounting for the lidar",
+        "Publish the transform from the base to the lidar, with robot_state_publisher or"
+        " static_transform_publisher, and record /tf_static in the bag.",
+    ),
+    "clock_offset": (
+        "The lidar's clock is off",
+        "Synchronize the computers' clocks, or set the time offset in the lidar's driver.",
+    ),
+    "sweep_timing": (
+        "The lidar's sweep is not timed as its messages say",
+        "Have the driver stamp the first beam, and give time_increment its true sign and size.",
+    ),
+    "beam_timing": (
+        "The lidar's beam times are impossible",
+        "Correct time_increment and scan_time in the driver, so that scans can be de-skewed.",
+    ),
+    "frozen_lidar": (
+        "The lidar froze",
+        "Check the lidar's cable, power and driver. Have the driver stop rather than repeat.",
+    ),
+    "floor_in_view": (
+        "The lidar sees the floor, or something that travels with it",
+        "Level the lidar, or put its tilt in the URDF. Filter out parts of the robot and its load.",
+    ),
+    "no_returns": (
+        "Scans without returns",
+        "Check that the lidar is not covered, and laser_min_range and laser_max_range.",
+    ),
+    "no_odometry": (
+        "There is no odometry",
+        "If the robot has encoders, record /tf or its odometry topic. If not, set"
+        " publish_odometry on the robot, so that Nav2 gets odometry from the lidar.",
+    ),
+    "odometry": (
+        "Odometry disagrees with the scans",
+        "Check the wheel radii and their separation in the base's driver.",
+    ),
+    "odometry_jump": (
+        "Odometry jumped",
+        "Find what resets it, such as a restart of the base's driver. Nav2's controller jumps too.",
+    ),
+    "odometry_flicker": ("Odometry has two sources", "Let only one node publish odom → base."),
+    "two_parents": ("A TF frame has two parents", "Let only one node publish each frame."),
+    "clock_jump": (
+        "The clock jumped back",
+        "Let the clock be set before the robot starts, and record each run in a bag of its own.",
+    ),
+    "map_yaw": (
+        "The map's origin is turned",
+        "Nav2's costmaps ignore that yaw. Turn the image instead, and set the origin's yaw to 0.",
+    ),
+    "pose_refused": (
+        "A given pose was refused",
+        "Check that it is in the map's frame, in metres and radians, and meant for this map.",
+    ),
+    "bad_message": ("Bad messages were skipped", "Correct the node that publishes them."),
+}
+_DROP_ADVICE = {
+    "no odometry": "Check that odometry runs whenever the lidar does, on the same clock.",
+    "no map": "Give --map, or have the map published before the scans.",
+    "bad message": "Correct the lidar's driver.",
+}
+_STAMP_ADVICE = "Check the lidar's driver, and the clock that stamps its scans."
+
+
+@dataclass
+class _Repeated:
+    """Something that came up `count` times, from `start` to `end`, first near `pose`."""
+
+    start: float
+    end: float
+    pose: Pose | None
+    count: int = 0
+
+    @property
+    def occurrence(self) -> Occurrence:
+        return Occurrence.at(self.start, self.end, self.pose)
+
+
+class InputFaults:
+    """Collects each fault once, however often it shows. Times are s after the bag's start."""
+
+    def __init__(self) -> None:
+        self._notices: dict[str, tuple[Notice, _Repeated]] = {}  # by kind and frame
+        self._drops: dict[str, _Repeated] = {}  # by cause
+
+    def add_notice(self, time: float, notice: Notice, pose: Pose | None) -> None:
+        _, seen = self._notices.get(notice.kind, (None, _Repeated(time, time, pose)))
+        seen.end = time
+        self._notices[notice.kind] = notice, seen  # the latest has the best estimate
+
+    def add_drop(self, time: float, cause: str, pose: Pose | None) -> None:
+        seen = self._drops.setdefault(cause, _Repeated(time, time, pose))
+        seen.end = time
+        seen.count += 1
+
+    def findings(self, scans: int) -> Iterator[Finding]:
+        for notice, seen in self._notices.values():
+            kind = notice.kind.partition(":")[0]
+            if kind not in _TOLD_BY_INCIDENTS:
+                title, advice = _NOTICES.get(kind, (kind.replace("_", " ").capitalize(), ""))
+                text = f"{notice.text[:1].upper()}{notice.text[1:]}."
+                severity = _SEVERITIES[notice.level]
+                yield Finding(kind, severity, title, text, advice, [seen.occurrence])
+        for cause, seen in self._drops.items():
+            yield Finding(
+                "dropped_scans",
+                WARNING if seen.count > DROPPED_SHARE * scans else NOTE,
+                f"{counted(seen.count, 'scan')} dropped",
+                f"Cause: {cause}. The last was at {clock_time(seen.end)}.",
+                _DROP_ADVICE.get(cause, _STAMP_ADVICE),
+                [seen.occurrence],
+            )
+
+
+def pause_findings(incidents: Incidents, seconds: float, scans: int) -> Iterator[Finding]:
+    """Pauses that are long for this lidar, which sent `scans` in `seconds`."""
+    pauses = incidents.largest["pause"]
+    period = (seconds - sum(pause.seconds for pause in pauses)) / scans
+    if long := [pause for pause in pauses if pause.seconds > PAUSE_PERIODS * period]:
+        yield Finding(
+            "pause",
+            WARNING,
+            f"No scan for {duration_text(long[0].seconds)}",
+            f"The lidar or the recorder paused. Scans usually come every {period:.2g} s.",
+            "If other topics went on, check the lidar's link and driver; if not, the recorder.",
+            [pause.occurrence for pause in long],
+            incidents.counts["pause"] if long == pauses else len(long),
+        )
+
+
+def damage_findings(warnings: Sequence[str], whole_run: Occurrence) -> Iterator[Finding]:
+    if warnings:
+        yield Finding(
+            "damaged_bag",
+            WARNING,
+            "The recording is damaged",
+            f"{'; '.join(warnings)}.",
+            "Copy the bag again, and stop the recorder before the power goes.",
+            [whole_run],
+        )

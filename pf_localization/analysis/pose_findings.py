@@ -1,0 +1,184 @@
+"""Findings about the pose: where it was missing or doubtful, and why."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pf_localization.analysis.findings import (
+    NOTE,
+    PROBLEM,
+    WARNING,
+    Finding,
+    clock_time,
+    duration_text,
+)
+from pf_localization.analysis.incidents import Incident, Incidents
+
+RIGHT_MAP_FIT = 0.75  # on the right map, the best place fits at least this well on average
+CARRIED_DISTANCE, CARRIED_ANGLE = 1.0, 0.5  # m and rad from where odometry leads
+SLOW_SEARCH = 10.0  # s
+
+
+class Explanation(NamedTuple):
+    """Incidents with the same `kind` and `advice` have one cause, and share a finding."""
+
+    kind: str
+    severity: str
+    title: str
+    text: str
+    advice: str
+
+
+def pose_findings(incidents: Incidents) -> Iterator[Finding]:
+    for kind, explain in _EXPLAINERS.items():
+        causes = defaultdict(list)
+        for incident in incidents.largest[kind]:
+            explanation = explain(incident)
+            causes[explanation.kind, explanation.advice].append((explanation, incident))
+        unlisted = incidents.counts[kind] - len(incidents.largest[kind])
+        for group in sorted(causes.values(), key=len, reverse=True):
+            occurrences = [incident.occurrence for _, incident in group]
+            yield Finding(*group[0][0], occurrences, len(group) + unlisted)
+            unlisted = 0  # the commonest cause takes those too small to be kept
+
+
+def _lost(incident: Incident) -> Explanation:
+    title = f"Lost for {duration_text(incident.seconds)}"
+    if not incident.after:
+        _, _, _, why, advice = _unsettled(incident)
+        text = f"The scans stopped fitting the map here, and no pose was found again. {why}"
+        return Explanation("lost", PROBLEM, title, text, advice)
+    x, y, _ = incident.after.pose
+    resumed = f"Tracking resumed at {clock_time(incident.end)}, at ({x:.1f}, {y:.1f})"
+    distance, turn = _offset(incident)
+    if distance > CARRIED_DISTANCE or turn > CARRIED_ANGLE:
+        text = (
+            f"{resumed}, {distance:.1f} m and {math.degrees(turn):.0f}° from where odometry led."
+            " The robot was probably carried or pushed."
+        )
+        advice = (
+            "If it was moved, publish its new pose on initialpose next time, which spares the"
+            " search. If not, the pose before was wrong: step back from here and watch the scan."
+        )
+    else:
+        text = f"{resumed}, on the same track. The view was blocked, or the map is wrong here."
+        advice = "Look at the scan here. If the site has changed, run pf-localization update-map."
+    return Explanation("lost", PROBLEM, title, text, advice)
+
+
+def _searching(incident: Incident) -> Explanation:
+    if not incident.after:
+        return _unsettled(incident)
+    is_slow = incident.seconds > SLOW_SEARCH
+    text = "There was no pose to trust, so the map was searched."
+    if is_slow:
+        text += f" {_unsettled(incident).text}"
+    return Explanation(
+        "searching",
+        WARNING if is_slow else NOTE,
+        f"Found its place in {duration_text(incident.seconds)}",
+        text,
+        "To start at once, give --initial-pose, or initialpose on the robot.",
+    )
+
+
+def _unsettled(incident: Incident) -> Explanation:
+    """Why a search does not end: no place fits, several do, or too little has been seen."""
+    span, fit = duration_text(incident.seconds), incident.mean_fit
+    if fit < RIGHT_MAP_FIT:
+        return Explanation(
+            "wrong_map",
+            PROBLEM,
+            "The map does not show this place",
+            f"In {span} of searching, even the best place matched only {fit:.0%} of the scans."
+            " The map is probably of another building or floor, or ends before this place.",
+            "Check that this is the right map, and that the resolution in its YAML file is"
+            " right. If the robot is beyond its edge, extend the map.",
+        )
+    if incident.ambiguous_scans > incident.scans / 2:
+        first, second = (f"({x:.1f}, {y:.1f})" for x, y, _ in incident.rivals[:2])
+        return Explanation(
+            "searching",
+            PROBLEM,
+            "Several places look alike",
+            f"For {span} the scans fitted the map well ({fit:.0%}), but in more than one place,"
+            f" such as {first} and {second}.",
+            "Say which it is with --initial-pose, or initialpose on the robot. Or drive to where"
+            " the places differ.",
+        )
+    return Explanation(
+        "searching",
+        PROBLEM,
+        f"Searched for {span} in vain",
+        f"One place fitted ({fit:.0%}), but the robot saw too little to be sure of it.",
+        "Drive a few metres, or give --initial-pose.",
+    )
+
+
+def _off_map(incident: Incident) -> Explanation:
+    ending = "It did not come back while tracking."
+    if incident.after:
+        ending = f"It rejoined the map at {clock_time(incident.end)}."
+    return Explanation(
+        "off_map",
+        WARNING,
+        f"Off the map for {duration_text(incident.seconds)}",
+        "The robot drove where the map shows nothing, and went on by its own scans, with a"
+        f" growing uncertainty. {ending}",
+        "Add this area to the map with pf-localization update-map, or keep the robot out of it.",
+    )
+
+
+def _slip(incident: Incident) -> Explanation:
+    distance, turn = _offset(incident)
+    amount = f" by {distance:.1f} m and {math.degrees(turn):.0f}°" if incident.after else ""
+    return Explanation(
+        "slip",
+        WARNING,
+        "The wheels slipped",
+        f"For {duration_text(incident.seconds)} the wheels and the scans disagreed{amount}, and"
+        " the scans were followed. The wheels spun or skidded, or the robot was pushed.",
+        "Look for a slippery floor or an obstacle here. If it happens anywhere, check the"
+        " encoders and lower the acceleration limits.",
+    )
+
+
+def _poor_fit(incident: Incident) -> Explanation:
+    return Explanation(
+        "poor_fit",
+        WARNING,
+        f"Poor fit for {duration_text(incident.seconds)}",
+        f"Only {incident.mean_fit:.0%} of each scan met the map's walls. The view was blocked,"
+        " or the map is out of date here.",
+        "Look at the scan here. People and loads need nothing; for a site that has changed, run"
+        " pf-localization update-map.",
+    )
+
+
+def _jump(incident: Incident) -> Explanation:
+    distance, turn = _offset(incident)
+    return Explanation(
+        "jump",
+        WARNING,
+        f"Jump of {distance:.2f} m and {math.degrees(turn):.0f}°",
+        "In one scan the pose moved this much beyond odometry: a push, a given pose, or the"
+        " correction of a drift.",
+        "Step through it, and see whether the scan lies on the walls before or after.",
+    )
+
+
+def _offset(incident: Incident) -> tuple[float, float]:
+    """How far odometry was off over the incident, in m and rad."""
+    x, y, turn = incident.beyond_odometry or (0.0, 0.0, 0.0)
+    return math.hypot(x, y), abs(turn)
+
+
+_EXPLAINERS: dict[str, Callable[[Incident], Explanation]] = {
+    "lost": _lost,
+    "searching": _searching,
+    "off_map": _off_map,
+    "slip": _slip,
+    "poor_fit": _poor_fit,
+    "jump": _jump,
+}

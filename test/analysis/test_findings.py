@@ -1,0 +1,87 @@
+import pytest
+
+from pf_localization.analysis.drive_analysis import DriveAnalysis
+from pf_localization.analysis.findings import clock_time
+from pf_localization.analysis.incidents import MAX_OF_A_KIND
+from pf_localization.inputs.notices import Notice
+from pf_localization.inputs.pipeline import Pipeline, Result
+from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.parameters import Parameters
+
+
+def tracking(time, y=0.0, fit=0.9, **more):
+    """Driving along x at 1 m/s."""
+    estimate = Estimate(State.TRACKING, (time, y, 0.0), fit=fit, **more)
+    return Result(0, 0, time, estimate, odometry=(time, 0.0, 0.0))
+
+
+def untracked(time, state=State.LOST, **more):
+    return Result(0, 0, time, Estimate(state, **more), odometry=(time, 0.0, 0.0))
+
+
+def findings_of(scan_at, seconds=30, notices=()):
+    analysis = DriveAnalysis(Pipeline(Parameters()), 0.0)
+    for time in (index / 10 for index in range(seconds * 10)):
+        for notice in notices:
+            if notice.time == time:
+                analysis.add_notice(notice)
+        if result := scan_at(time):
+            analysis.add(result)
+    return [finding.as_json() for finding in analysis.findings()]
+
+
+def test_a_clean_drive_has_no_finding():
+    assert findings_of(tracking) == []
+
+
+def test_jumps_pauses_poor_fits_and_drops_get_their_time_and_place():
+    def scan_at(time):
+        if time == 25:
+            return Result(0, 0, time, Estimate(State.WAITING), dropped="no odometry")
+        fit = 0.3 if time in (0.5, 0.6) or time > 27 else 0.9
+        return None if 10 <= time < 15 else tracking(time, 2.0 * (time >= 20), fit)
+
+    assert [(it["kind"], it["title"], it["start_s"], it["x"]) for it in findings_of(scan_at)] == [
+        ("poor_fit", "Poor fit for 2.8 s", 27.1, 27.0),
+        ("jump", "Jump of 2.00 m and 0°", 20.0, 19.9),
+        ("pause", "No scan for 5.1 s", 9.9, 9.9),
+        ("dropped_scans", "1 scan dropped", 25.0, 24.9),
+    ]
+
+
+def test_a_carried_robot_and_a_blocked_view_are_two_causes():
+    def scan_at(time):
+        return (
+            untracked(time) if 5 <= time < 8 or 20 <= time < 21 else tracking(time, 7 * (time > 6))
+        )
+
+    carried, blocked = findings_of(scan_at)
+    assert (carried["kind"], carried["start_s"], carried["end_s"]) == ("lost", 5, 8)
+    assert "7.0 m" in carried["text"] and "carried" in carried["text"]
+    assert (blocked["kind"], blocked["start_s"]) == ("lost", 20) and "blocked" in blocked["text"]
+
+
+def test_repeats_are_one_finding_that_leads_with_the_worst():
+    def scan_at(time):
+        return untracked(time) if time % 4 > 3.55 or 100 <= time < 102 else tracking(time)
+
+    (lost,) = findings_of(scan_at, seconds=201)
+    assert (lost["count"], lost["start_s"], lost["end_s"]) == (50, 99.6, 102)
+    assert len(lost["occurrences"]) == MAX_OF_A_KIND
+
+
+@pytest.mark.parametrize(
+    ("time", "kinds"), [(9.0, "frozen_lidar lost"), (1.0, "lost frozen_lidar")]
+)
+def test_a_sensor_fault_comes_before_the_loss_that_it_explains(time, kinds):
+    notices = [Notice("warning", "frozen_lidar:laser", "it repeats", t) for t in (time, time + 0.5)]
+    found = findings_of(lambda t: untracked(t) if 10 <= t < 15 else tracking(t), notices=notices)
+    assert [finding["kind"] for finding in found] == kinds.split()
+    assert ("The lidar froze" in found[1]["advice"]) == (time == 9)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"), [(7.54, "0:07.5"), (59.99, "1:00.0"), (7666, "2:07:46.0")]
+)
+def test_times_read_as_on_a_clock(seconds, text):
+    assert clock_time(seconds) == text
