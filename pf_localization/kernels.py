@@ -1,12 +1,12 @@
 """How the hot loops are compiled."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.registry import CPUDispatcher
+
+from pf_localization.kernel_cache import cache_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,35 +19,29 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-@cache
-def _sources_digest() -> str:
-    """Of the files from which kernels take helpers and constants."""
-    here = Path(__file__)
-    layers = ("smc", "geometry", "maps", "models")
-    files = [here, *sorted(path for layer in layers for path in here.with_name(layer).glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
-
-
 def kernel(function: F) -> F:
-    """Compile on first use, for this CPU, and cache the result on disk.
+    """Compile on first use, for this CPU, and cache the result on disk."""
+    compiled: Any = njit(**_OPTIONS)(function)
+    compiled._cache = cache_of(function, _OPTIONS)
+    return cast(F, compiled)
 
-    Numba caches beside the source or, where that is read-only, in the user's cache folder.
-    """
-    # Numba would miss an edit to a helper in another file. The name is part of its cache's key.
-    function.__qualname__ += "_" + _sources_digest()
-    try:
-        return cast(F, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable: compile at every start
-        return cast(F, njit(**_OPTIONS)(function))
+
+class _Helper(CPUDispatcher):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The compiled code has no entry for Python, and Numba would crash for the lack of one."""
+        return self.py_func(*args, **kwargs)
 
 
 def helper(function: F) -> F:
-    """A function for kernels alone: Python must never call it, and it cannot allocate.
+    """A function for kernels to call. It cannot allocate, and Python runs it uncompiled.
 
     So it compiles faster, and counts no references, which would cost more than its arithmetic.
     """
     options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(F, njit(**options)(function))
+    compiled = njit(**options)(function)
+    if isinstance(compiled, CPUDispatcher):  # it is not under NUMBA_DISABLE_JIT
+        compiled.__class__ = _Helper
+    return cast(F, compiled)
 
 
 @helper

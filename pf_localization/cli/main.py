@@ -1,6 +1,5 @@
 """The command group, and the one place where bad input becomes a one-line error."""
 
-import os
 import signal
 import time
 from typing import Any
@@ -42,23 +41,11 @@ def warm_up() -> None:
     """Compile and cache the kernels, so that the node starts quickly."""
     started = time.perf_counter()
     from pf_localization.inputs.warm_up import warm_up as compile_kernels
+    from pf_localization.kernel_cache import cache_folder
 
     compile_kernels()
     click.echo(f"The kernels are ready, after {time.perf_counter() - started:.1f} s.")
-    click.echo(f"They are cached under {_cache_folder()}")
-
-
-def _cache_folder() -> str:
-    """Numba picks a folder for each folder of source, so ask about two and name what they share."""
-    from pf_localization.geometry.se2 import compose
-    from pf_localization.inputs.warm_up import warm_up
-    from pf_localization.kernels import kernel
-
-    dispatchers: list[Any] = [kernel(compose), kernel(warm_up)]  # never called, so never compiled
-    folders = [dispatcher.stats.cache_path for dispatcher in dispatchers]
-    if not all(folders):
-        raise LocalizationError("no folder for the kernels' cache is writable: set NUMBA_CACHE_DIR")
-    return str(os.path.commonpath(folders))
+    click.echo(f"They are cached under {cache_folder()}")
 
 
 for command in (replay, simulate, demo):

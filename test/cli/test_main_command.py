@@ -12,7 +12,7 @@ from pf_localization.cli.main import main
 def test_warm_up_names_the_folder_that_holds_the_cache():
     result = CliRunner().invoke(main, ["warm-up"], catch_exceptions=False)
     folder = Path(result.output.splitlines()[-1].removeprefix("They are cached under "))
-    assert any(folder.rglob("distance_field.*.nbi"))
+    assert any(folder.rglob("*.distance_field.*.nbc"))
 
 
 def test_sigterm_leaves_nothing_half_written(tmp_path):
