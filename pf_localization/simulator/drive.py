@@ -29,18 +29,18 @@ from pf_localization.maps.map_file import load_map
 from pf_localization.simulator import messages
 from pf_localization.simulator.floor_plans import FLOOR_PLANS
 from pf_localization.simulator.free_space import FreeSpace
-from pf_localization.simulator.rays import cast_at_circles
+from pf_localization.simulator.people import People
 from pf_localization.simulator.route import Route, choose_stops
-from pf_localization.simulator.scenario import Lidar, Scenario
-from pf_localization.simulator.world import MapWorld, PlanWorld
+from pf_localization.simulator.scanner import Scanner
+from pf_localization.simulator.scenario import Lidar, Scenario, during
+from pf_localization.simulator.wheels import reported_steps
+from pf_localization.simulator.world import MapWorld, PlanWorld, World
 
 __all__ = ["Drive", "Event", "Lidar", "Scenario", "choose_world", "simulate"]
 
 Event = tuple[str, float, Any]  # topic, arrival, message
 
-PERSON_RADIUS = 0.2  # m
 FIRST_SCAN_TIME = 0.047  # s; scans fall between odometry's samples, as on a robot
-ODOMETRY_BATCH = 500  # samples computed at once
 
 # Each has its own random stream, so that changing one option leaves the rest of a drive alone.
 _FURNITURE, _ROUTE, _PEOPLE, _ODOMETRY, _FIRST_LIDAR = range(5)
@@ -67,7 +67,7 @@ def choose_world(name: str | None, map_file: str | Path | None) -> str | Occupan
 class Drive:
     """One drive. Iterate over it for its events."""
 
-    def __init__(self, world: MapWorld | PlanWorld, scenario: Scenario) -> None:
+    def __init__(self, world: World, scenario: Scenario) -> None:
         self.map = world.map
         self.scenario = scenario
         self._world = world
@@ -80,10 +80,7 @@ class Drive:
             stops = choose_stops(space, start, rng)
         self._route = Route(space, stops, scenario)
         self._kidnap_skip = self._skip_to_far_place(rng)
-        # Per person: bearing, pace around the robot, mean distance from it, phase of the sway.
-        self._people = self._rng(_PEOPLE).uniform(
-            (0, -0.4, 1.0, 0), (math.tau, 0.4, 1.8, math.tau), (scenario.people, 4)
-        )
+        self._people = People(scenario, world, self._poses_at, self._rng(_PEOPLE))
 
     def __iter__(self) -> Iterator[Event]:
         lidars = self.scenario.lidars
@@ -97,8 +94,8 @@ class Drive:
 
     def true_pose(self, seconds: float) -> Pose:
         """Where the base really is, `seconds` into the drive."""
-        x, y, yaw = self._route.poses_at(self._route_times(np.array([seconds], dtype=float)))[0]
-        return float(x), float(y), wrap_angle(yaw)
+        x, y, yaw = self._poses_at(np.array([seconds], dtype=float))[0]
+        return self._world.on_map((float(x), float(y), wrap_angle(yaw)))
 
     def true_pose_at_stamp(self, stamp_ns: int) -> Pose:
         """Where the base really is at a header's stamp."""
@@ -120,65 +117,47 @@ class Drive:
         places = self._route.poses_at(now + skips)[:, :2]
         return float(skips[np.linalg.norm(places - places[0], axis=1).argmax()])
 
+    def _poses_at(self, times: FloatArray) -> FloatArray:
+        return self._route.poses_at(self._route_times(times))
+
+    def _motion(self, times: FloatArray, period: float) -> tuple[FloatArray, FloatArray]:
+        """The poses at `times`, and where the robot has driven `period` later: never a kidnap."""
+        along = self._route_times(times)
+        before = self._route.poses_at(along)
+        return before, before if self.scenario.parked else self._route.poses_at(along + period)
+
     def _odometry(self) -> Iterator[Event]:
-        rate = self.scenario.odometry_rate
+        rate, topics = self.scenario.odometry_rate, self.scenario.odometry_topics
+        if not topics:
+            return
         pose = IDENTITY
-        for index, step in enumerate(self._odometry_steps()):
+        steps = reported_steps(self.scenario, self._motion, self._rng(_ODOMETRY))
+        for index, step in enumerate(steps):
             time = index / rate
             if time > self.scenario.duration:
                 return
             stamp = self.stamp_ns(time)
-            speed, turn_rate = step[0] * rate, step[2] * rate
-            yield "/tf", time, messages.tf_message(stamp, pose)
-            yield "/odom", time, messages.odometry_message(stamp, pose, speed, turn_rate)
+            if "/tf" in topics:
+                yield "/tf", time, messages.tf_message(stamp, pose)
+            if "/odom" in topics:
+                speed, turn_rate = step[0] * rate, step[2] * rate
+                yield "/odom", time, messages.odometry_message(stamp, pose, speed, turn_rate)
             pose = compose(pose, step)
 
-    def _odometry_steps(self) -> Iterator[Pose]:
-        """What the wheels report from each sample to the next, in the base frame."""
-        scenario, rng = self.scenario, self._rng(_ODOMETRY)
-        period = 1 / scenario.odometry_rate
-        for first in itertools.count(0, ODOMETRY_BATCH):
-            along = self._route_times(
-                period * np.arange(first, first + ODOMETRY_BATCH, dtype=float)
-            )
-            before = self._route.poses_at(along)
-            after = before if scenario.parked else self._route.poses_at(along + period)
-            dx, dy, turn = (after - before).T
-            cos, sin = np.cos(before[:, 2]), np.sin(before[:, 2])
-            distance = np.hypot(dx, dy)
-            slip, skid = scenario.odometry_noise * rng.standard_normal((2, ODOMETRY_BATCH))
-            forward = scenario.odometry_scale * (cos * dx + sin * dy) + slip * np.sqrt(distance)
-            left = scenario.odometry_scale * (cos * dy - sin * dx)
-            turned = scenario.odometry_turn_scale * turn + skid * np.sqrt(distance + np.abs(turn))
-            turned += scenario.yaw_creep * period
-            yield from zip(forward.tolist(), left.tolist(), turned.tolist(), strict=True)
-
     def _scans(self, lidar: Lidar, rng: np.random.Generator) -> Iterator[Event]:
-        angles = messages.beam_angles(lidar)
-        ahead, left, facing = lidar.mounting
-        bearings = facing + (-angles if lidar.upside_down else angles)
-        delays = np.arange(lidar.beams if lidar.sweep_time else 1) * lidar.sweep_time / lidar.beams
+        scanner = Scanner(lidar, self._world, self._people, rng)
+        lateness = lidar.clock_offset + (lidar.sweep_time if lidar.stamped_at_end else 0.0)
+        ranges = None
         for index in itertools.count():
             time = FIRST_SCAN_TIME + index / lidar.rate
             if time + lidar.sweep_time > self.scenario.duration:
                 return
-            x, y, yaw = self._route.poses_at(self._route_times(time + delays)).T
-            rays = np.empty((lidar.beams, 4))
-            rays[:, 0] = x + ahead * np.cos(yaw) - left * np.sin(yaw)
-            rays[:, 1] = y + ahead * np.sin(yaw) + left * np.cos(yaw)
-            rays[:, 2], rays[:, 3] = np.cos(yaw + bearings), np.sin(yaw + bearings)
-            ranges = self._world.ranges(rays, lidar.max_range)
-            if self.scenario.people:
-                people = self._people_around(time) + np.array([x[0], y[0]])
-                ranges = np.minimum(ranges, cast_at_circles(rays, people, PERSON_RADIUS))
-            ranges += lidar.noise * rng.standard_normal(lidar.beams)
-            ranges[ranges > lidar.max_range] = np.inf
-            scan = messages.scan_message(self.stamp_ns(time), lidar, angles, ranges)
+            if during(lidar.gaps, time):
+                if any(start <= time and end == math.inf for start, end in lidar.gaps):
+                    return
+                continue
+            if ranges is None or not during(lidar.frozen, time):
+                ranges = scanner.measure(time, self._poses_at(time + scanner.delays))
+            stamp = self.stamp_ns(time + lateness)
+            scan = messages.scan_message(stamp, lidar, scanner.angles, ranges)
             yield lidar.topic, time + lidar.sweep_time, scan
-
-    def _people_around(self, time: float) -> FloatArray:
-        """(N, 2) offsets from the robot. People keep up with it, and walls may hide them."""
-        bearing, pace, distance, phase = self._people.T
-        bearing = bearing + pace * time
-        distance = distance + 0.4 * np.sin(0.6 * time + phase)
-        return np.column_stack([distance * np.cos(bearing), distance * np.sin(bearing)])

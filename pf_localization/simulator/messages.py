@@ -93,11 +93,16 @@ def mountings_message(stamp_ns: int, lidars: tuple[Lidar, ...]) -> Any:
     """tf2_msgs/TFMessage that places each lidar on the base."""
     transforms = []
     for lidar in lidars:
-        stamped = _transform(stamp_ns, BASE_FRAME, lidar.frame, lidar.mounting)
+        mounting = lidar.mounting_on_tf or lidar.mounting
+        stamped = _transform(stamp_ns, BASE_FRAME, lidar.frame, mounting)
         stamped.transform.translation.z = LIDAR_HEIGHT
-        if lidar.upside_down:  # the yaw, then half a turn about the lidar's own x axis
-            upright = stamped.transform.rotation
-            stamped.transform.rotation = _TYPES["Quaternion"](upright.w, upright.z, 0.0, 0.0)
+        x, y, z, w = yaw_to_quaternion(mounting[2])
+        if lidar.pitch_on_tf:  # then about the lidar's own y axis
+            cos, sin = math.cos(lidar.pitch / 2), math.sin(lidar.pitch / 2)
+            x, y, z, w = -z * sin, w * sin, z * cos, w * cos
+        if lidar.upside_down != lidar.mirrored:  # then half a turn about its own x axis
+            x, y, z, w = w, z, 0.0 - y, 0.0 - x
+        stamped.transform.rotation = _TYPES["Quaternion"](x, y, z, w)
         transforms.append(stamped)
     return _TYPES["TFMessage"](transforms)
 
@@ -109,7 +114,7 @@ def beam_angles(lidar: Lidar) -> FloatArray:
 
 
 def scan_message(stamp_ns: int, lidar: Lidar, angles: FloatArray, ranges: FloatArray) -> Any:
-    """sensor_msgs/LaserScan, stamped at its first beam."""
+    """sensor_msgs/LaserScan."""
     return _TYPES["LaserScan"](
         header=header(stamp_ns, lidar.frame),
         angle_min=float(angles[0]),

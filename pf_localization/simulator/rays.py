@@ -10,21 +10,25 @@ from pf_localization.kernels import kernel
 
 
 @kernel
-def cast_at_segments(rays: FloatArray, segments: FloatArray) -> FloatArray:
-    """The distance along each ray to the nearest of the segments, rows (x0, y0, x1, y1)."""
-    ranges = np.empty(len(rays))
-    for ray in range(len(rays)):
-        x, y, dx, dy = rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3]
-        nearest = np.inf
-        for index in range(len(segments)):
-            x0, y0 = segments[index, 0] - x, segments[index, 1] - y
-            x1, y1 = segments[index, 2] - x, segments[index, 3] - y
-            left0, left1 = dx * y0 - dy * x0, dx * y1 - dy * x1  # each end's offset from the ray
-            if (left0 > 0) != (left1 > 0):
-                distance = (x0 * y1 - y0 * x1) / (left1 - left0)
-                if 0 <= distance < nearest:
-                    nearest = distance
-        ranges[ray] = nearest
+def cast_at_segments(rays: FloatArray, segments: FloatArray, reach: float = np.inf) -> FloatArray:
+    """The distance along each ray to the nearest of the segments, rows (x0, y0, x1, y1).
+
+    Those beyond `reach` may read inf.
+    """
+    x, y, dx, dy = rays[:, 0].copy(), rays[:, 1].copy(), rays[:, 2].copy(), rays[:, 3].copy()
+    west, east, south, north = x.min() - reach, x.max() + reach, y.min() - reach, y.max() + reach
+    ranges = np.full(len(rays), np.inf)
+    for index in range(len(segments)):
+        ax, ay = segments[index, 0], segments[index, 1]
+        bx, by = segments[index, 2], segments[index, 3]
+        if max(ax, bx) < west or min(ax, bx) > east or max(ay, by) < south or min(ay, by) > north:
+            continue
+        for ray in range(len(ranges)):  # innermost and without a branch, so that it vectorises
+            x0, y0, x1, y1 = ax - x[ray], ay - y[ray], bx - x[ray], by - y[ray]
+            left0, left1 = dx[ray] * y0 - dy[ray] * x0, dx[ray] * y1 - dy[ray] * x1  # of the ray
+            distance = (x0 * y1 - y0 * x1) / (left1 - left0)
+            nearer = ((left0 > 0) != (left1 > 0)) & (distance >= 0) & (distance < ranges[ray])
+            ranges[ray] = distance if nearer else ranges[ray]
     return ranges
 
 
@@ -59,11 +63,17 @@ def cast_at_cells(rays: FloatArray, occupied: NDArray[np.bool_], reach: float) -
     return ranges
 
 
+@kernel
 def cast_at_circles(rays: FloatArray, centres: FloatArray, radius: float) -> FloatArray:
     """The distance along each ray to the nearest of the circles around (N, 2) centres."""
-    x, y, dx, dy = rays.T
-    to_x, to_y = centres[:, :1] - x, centres[:, 1:] - y
-    half_chord_squared = radius**2 - (dx * to_y - dy * to_x) ** 2
-    distance = dx * to_x + dy * to_y - np.sqrt(np.abs(half_chord_squared))
-    hit = (half_chord_squared >= 0) & (distance >= 0)
-    return np.asarray(np.where(hit, distance, np.inf).min(axis=0))
+    ranges = np.full(len(rays), np.inf)
+    for ray in range(len(rays)):
+        x, y, dx, dy = rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3]
+        for index in range(len(centres)):
+            to_x, to_y = centres[index, 0] - x, centres[index, 1] - y
+            half_chord_squared = radius**2 - (dx * to_y - dy * to_x) ** 2
+            if half_chord_squared >= 0:
+                distance = dx * to_x + dy * to_y - math.sqrt(half_chord_squared)
+                if 0 <= distance < ranges[ray]:
+                    ranges[ray] = distance
+    return ranges

@@ -8,6 +8,9 @@ from pf_localization.geometry.se2 import Pose
 from pf_localization.limits import MAX_BEAMS, MAX_COORDINATE, MAX_LIDARS
 
 WORLD_NAMES = ("office", "warehouse", "corridor", "twin_rooms", "hall")
+ODOMETRY_TOPICS = ("/tf", "/odom")
+
+Spans = tuple[tuple[float, float], ...]  # each from and until, in s into the drive
 
 
 def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
@@ -15,6 +18,18 @@ def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
         value = getattr(options, name)
         if value is not None and not lowest <= value <= highest:
             raise LocalizationError(f"{name} must be from {lowest:g} to {highest:g}, not {value}")
+
+
+def _check_spans(options: object, *names: str) -> None:
+    for name in names:
+        spans = getattr(options, name)
+        if not all(isinstance(s, tuple) and len(s) == 2 and s[0] <= s[1] for s in spans):
+            raise LocalizationError(f"{name} must be (from, until) pairs of seconds, not {spans}")
+
+
+def during(spans: Spans, time: float) -> bool:
+    """Whether a time lies in one of the spans."""
+    return any(start <= time < end for start, end in spans)
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,18 @@ class Lidar:
     noise: float = 0.015  # m, the standard deviation of a range
     sweep_time: float = 0.0  # s from a scan's first beam to the next after its last
 
+    # Faults. No message tells of them.
+    gaps: Spans = ()  # no scan is sent
+    frozen: Spans = ()  # the last scan is sent again, under fresh stamps
+    clock_offset: float = 0.0  # s by which the stamps are late
+    stamped_at_end: bool = False  # of the sweep
+    sweep_start: float = 0.0  # the share of the array before the beam that is measured first
+    mounting_on_tf: Pose | None = None  # what TF says, if not `mounting`
+    mirrored: bool = False  # TF says the opposite of `upside_down`
+    pitch: float = 0.0  # rad, nose down, so that the beams ahead meet the floor
+    pitch_on_tf: bool = False  # TF does tell of `pitch`
+    attachments: tuple[tuple[float, float, float], ...] = ()  # posts on the base: x, y, radius
+
     def __post_init__(self) -> None:
         _check_ranges(
             self,
@@ -40,7 +67,11 @@ class Lidar:
             field_of_view=(0.01, math.tau),
             max_range=(0.1, 1000),
             noise=(0, 1),
+            clock_offset=(-1e9, 1e9),
+            sweep_start=(0, 1),
+            pitch=(-1, 1),
         )
+        _check_spans(self, "gaps", "frozen")
         _check_ranges(self, sweep_time=(0, 1 / self.rate))
 
 
@@ -54,7 +85,7 @@ class Scenario:
     turn_rate: float = 1.0  # rad/s, at most
     start: tuple[float, float] | None = None  # m in the map; the nearest drivable place is taken
     parked: bool = False
-    odometry_rate: float = 50.0  # Hz, on both /odom and /tf
+    odometry_rate: float = 50.0  # Hz
     odometry_noise: float = 0.02  # m per √m driven, and rad per √(rad turned + m driven)
     odometry_scale: float = 1.02  # reported over true distance
     odometry_turn_scale: float = 0.98  # reported over true turn
@@ -64,6 +95,13 @@ class Scenario:
     moved_furniture: float = 0.0  # the share that has moved since the map was made
     kidnap_at: float | None = None  # s at which the robot is carried far away, unseen by odometry
     start_stamp_ns: int = 1_700_000_000 * 10**9  # the robot's clock as the drive starts
+    walkers: int = 0  # people who walk to and fro near the route, on ways of their own
+    odometry_topics: tuple[str, ...] = ODOMETRY_TOPICS  # none, for a robot without odometry
+    odometry_veer: float = 0.0  # rad that odometry turns for each m driven, as on unequal wheels
+    spinning_wheels: Spans = ()  # odometry reports `spin_speed` more than is driven
+    spin_speed: float = 1.0  # m/s
+    dead_encoders: Spans = ()  # odometry reports no motion
+    turns_only: Spans = ()  # odometry reports turns, as from an IMU, and no travel
 
     def __post_init__(self) -> None:
         _check_ranges(
@@ -80,7 +118,13 @@ class Scenario:
             people=(0, 1000),
             moved_furniture=(0, 1),
             kidnap_at=(0, self.duration),
+            walkers=(0, 1000),
+            odometry_veer=(-1, 1),
+            spin_speed=(-50, 50),
         )
+        _check_spans(self, "spinning_wheels", "dead_encoders", "turns_only")
+        if not set(self.odometry_topics) <= set(ODOMETRY_TOPICS):
+            raise LocalizationError(f"odometry_topics must be among {ODOMETRY_TOPICS}")
         if self.start is not None and not all(abs(v) < MAX_COORDINATE for v in self.start):
             raise LocalizationError(f"start {self.start} is not a usable position")
         frames = {lidar.frame for lidar in self.lidars}
