@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pf_localization.analysis.findings import Finding, Occurrence, blame_sensor_faults, worst_first
 from pf_localization.analysis.incidents import Incident, Incidents
 from pf_localization.analysis.input_findings import InputFaults, damage_findings, pause_findings
+from pf_localization.analysis.map_changes.changes import MapChange, find_map_changes
+from pf_localization.analysis.map_changes.sightings import Sightings
 from pf_localization.analysis.map_history import MapHistory
 from pf_localization.analysis.odometry_errors import OdometryErrors
 from pf_localization.analysis.pose_findings import pose_findings
@@ -24,6 +26,7 @@ class DriveAnalysis:
     def __init__(self, pipeline: Pipeline, zero: float) -> None:
         self.zero = zero
         self.maps = MapHistory()
+        self.sightings: dict[int, Sightings] = {}  # on each of `maps.grids`
         self.incidents = Incidents()
         self.recorded_localizer = RecordedLocalizer(pipeline)
         self._pipeline = pipeline
@@ -39,6 +42,7 @@ class DriveAnalysis:
             self._first_time = time
         self._scans += 1
         self.maps.add(self._pipeline.grid)
+        self._add_sightings(result)
         changed = self.incidents.add(time, self.maps.current, result)
         if result.dropped:
             self._input_faults.add_drop(time, result.dropped, self._last_pose)
@@ -50,6 +54,10 @@ class DriveAnalysis:
 
     def add_notice(self, notice: Notice) -> None:
         self._input_faults.add_notice(max(notice.time - self.zero, 0.0), notice, self._last_pose)
+
+    def map_changes(self) -> dict[int, list[MapChange]]:
+        """At the end of the run: what has come and gone on each of `maps.grids`."""
+        return {key: find_map_changes(seen) for key, seen in self.sightings.items()}
 
     def findings(self, damage: Sequence[str] = (), more: Iterable[Finding] = ()) -> list[Finding]:
         """At the end of the run: all findings, the worst first.
@@ -69,6 +77,14 @@ class DriveAnalysis:
             *more,
         ]
         return worst_first(blame_sensor_faults(found))
+
+    def _add_sightings(self, result: Result) -> None:
+        grids, current = self.maps.grids, self.maps.current
+        if current in grids:
+            if current not in self.sightings:
+                self.sightings = {key: kept for key, kept in self.sightings.items() if key in grids}
+                self.sightings[current] = Sightings(grids[current], self.zero)
+            self.sightings[current].add(result)
 
     @property
     def _last_pose(self) -> Pose | None:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from pf_localization.analysis.findings import WARNING, Finding, Occurrence
 from pf_localization.analysis.incidents import MAX_OF_A_KIND
+from pf_localization.analysis.map_changes.changes import MapChange
 
 _WORDS = {
     "new": ("Something stands that the map lacks", "It is {} across, and stayed in place."),
@@ -19,7 +19,7 @@ _WORDS = {
 _ADVICE = "If the change is to stay, draw it into the map with pf-localization update-map."
 
 
-def map_change_findings(changes: Sequence[Any]) -> Iterator[Finding]:
+def map_change_findings(changes: Sequence[MapChange]) -> Iterator[Finding]:
     """One finding for each kind of change. `changes` has the largest first."""
     for kind, (title, text) in _WORDS.items():
         if alike := [change for change in changes if change.kind == kind]:

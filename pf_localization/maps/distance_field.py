@@ -29,7 +29,7 @@ class DistanceField:
     """
 
     def __init__(self, grid: OccupancyGrid) -> None:
-        self.grid = _pooled(grid, math.ceil(FINEST_RESOLUTION / grid.resolution - 1e-3))
+        self.grid = pooled(grid, math.ceil(FINEST_RESOLUTION / grid.resolution - 1e-3))
         self.cells = np.ascontiguousarray(self.grid.cells).view()
         self.cells.flags.writeable = False  # one array type, so that kernels compile once
         self.resolution = self.grid.resolution
@@ -74,7 +74,7 @@ def is_free(cells: NDArray[np.int8], row: int, column: int) -> bool:
     return inside and bool(0 <= cells[row, column] < FREE_BELOW)
 
 
-def _pooled(grid: OccupancyGrid, factor: int) -> OccupancyGrid:
+def pooled(grid: OccupancyGrid, factor: int) -> OccupancyGrid:
     """Each block of factor by factor cells as one: occupied wins over free, free over unknown."""
     if factor == 1:
         return grid

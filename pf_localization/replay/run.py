@@ -23,7 +23,7 @@ from pf_localization.replay.feed import feed
 from pf_localization.replay.reference import Reference
 from pf_localization.replay.summary import FORMAT_VERSION, Tally
 from pf_localization.replay.topics import Topics, choose_topics, no_odometry_error
-from pf_localization.report.page import map_changes, write_report
+from pf_localization.report.page import write_report
 from pf_localization.report.recording import Recording
 
 DEFAULT_SEED = 0
@@ -98,7 +98,7 @@ def replay(
                 if recording:
                     recording.add(result, error)
         _require_some_result(source, topics, pipeline, tally)
-        changes = map_changes(recording) if recording else {}
+        changes = analysis.map_changes()
         changed = map_change_findings([each for on_map in changes.values() for each in on_map])
         findings = analysis.findings(source.warnings(), changed)
 

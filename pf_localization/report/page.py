@@ -11,23 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
 from pf_localization.analysis.findings import NOTE, SEVERITIES
+from pf_localization.analysis.map_changes.changes import MapChange
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.localizer.estimate import State
-from pf_localization.report.map_changes import MapChange, find_map_changes
 from pf_localization.report.map_picture import map_picture
 from pf_localization.report.recording import MAX_SAMPLES, STATES, Frame, Recording, Sample
 
 _MAX_CHANGES_DRAWN = 300
-
-
-def map_changes(recording: Recording) -> dict[int, list[MapChange]]:
-    tracked = [
-        frame for frame in recording.frames() if STATES[frame.sample.state] is State.TRACKING
-    ]
-    return {
-        key: find_map_changes(grid, [frame for frame in tracked if frame.sample.map_id == key])
-        for key, grid in recording.analysis.maps.grids.items()
-    }
 
 
 def write_report(

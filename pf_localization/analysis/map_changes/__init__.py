@@ -1,0 +1,1 @@
+"""How the site differs from its map: from scans to views, sightings, changes and a new map."""

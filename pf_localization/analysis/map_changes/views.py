@@ -1,0 +1,64 @@
+"""Choosing the scans that may testify about the map, and placing them on it."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import Pose, is_near
+from pf_localization.inputs.pipeline import Result
+from pf_localization.localizer.estimate import State
+
+STEP, TURN, INTERVAL = 0.15, 0.2, 0.19  # m, rad and s from one view to the next, at least
+PARKED_VIEWS, PARKED_INTERVAL = 5, 1.0  # views and s; more from one spot would outvote the drive
+PROBATION = 3.0  # s; a pose may have been wrong for this long before it is declared lost
+
+
+class View(NamedTuple):
+    time: float  # s
+    pose: Pose  # of the base, in the map frame
+    beams: NDArray[np.float32]  # as `Scan.beams`
+
+
+class ViewPicker:
+    """Takes every result, and gives up each view once its pose has proved good."""
+
+    def __init__(self) -> None:
+        self._held: deque[View] = deque()
+        self._latest_time = -math.inf
+        self._spot: Pose | None = None
+        self._views_from_spot = 0
+
+    def add(self, result: Result, time: float) -> list[View]:
+        estimate = result.estimate
+        if result.dropped or result.scan is None:
+            return []
+        if estimate.state is not State.TRACKING or estimate.pose is None:
+            self._held.clear()
+            return []
+        if len(result.scan) and self._is_due(estimate.pose, time):
+            self._held.append(View(time, estimate.pose, result.scan.beams.astype(np.float32)))
+        proved = []
+        while self._held and self._held[0].time <= time - PROBATION:
+            proved.append(self._held.popleft())
+        return proved
+
+    def flush(self) -> list[View]:
+        """At the end of the drive: the views that nothing has spoken against."""
+        views = list(self._held)
+        self._held.clear()
+        return views
+
+    def _is_due(self, pose: Pose, time: float) -> bool:
+        waited = time - self._latest_time
+        if waited < INTERVAL:
+            return False
+        if self._spot is None or not is_near(pose, self._spot, STEP, TURN):
+            self._spot, self._views_from_spot = pose, 0
+        elif waited < PARKED_INTERVAL or self._views_from_spot == PARKED_VIEWS:
+            return False
+        self._latest_time = time
+        self._views_from_spot += 1
+        return True
