@@ -42,8 +42,8 @@ setup(
         "console_scripts": [
             f"pf_localization_node = {NAME}.node.main:main",
             f"amcl = {NAME}.node.main:amcl",
-            f"pf_simulator_node = {NAME}.node.simulator_node:main",
-            f"pf_bag_tf_filter = {NAME}.node.bag_tf_filter:main",
+            f"pf_simulator_node = {NAME}.bringup.simulator_node:main",
+            f"pf_bag_tf_filter = {NAME}.bringup.bag_tf_filter:main",
             f"pf-localization = {NAME}.cli.main:main",
         ]
     },

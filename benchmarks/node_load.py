@@ -22,7 +22,7 @@ from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
 from benchmarks.memory import peak_megabytes
-from pf_localization.node.endpoints import best_effort, reliable
+from pf_localization.node.ros.endpoints import best_effort, reliable
 from pf_localization.simulator.drive import Drive, Event, Lidar, Scenario, simulate
 from pf_localization.simulator.messages import TYPESTORE, header, stamp_of
 from tools.rig import Process, Recording, Rig

@@ -15,11 +15,11 @@ import numpy as np
 from relay import Relay
 from wander import wander
 
+from pf_localization.bringup.gazebo import LIDAR_FRAME, isolate_gazebo, lidar_mounting
+from pf_localization.bringup.sandbox import running, sandbox
+from pf_localization.bringup.simulator_node import Broadcaster
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
-from pf_localization.node.gazebo import LIDAR_FRAME, isolate_gazebo, lidar_mounting
-from pf_localization.node.sandbox import running, sandbox
-from pf_localization.node.simulator_node import Broadcaster
 from pf_localization.simulator.messages import mountings_message
 from pf_localization.simulator.scenario import Lidar
 from pf_localization.simulator.score import Score

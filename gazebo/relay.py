@@ -16,9 +16,9 @@ import numpy as np
 import yaml
 from geometry_msgs.msg import Twist
 
+from pf_localization.bringup.sandbox import running
+from pf_localization.bringup.simulator_node import TICK, Broadcaster
 from pf_localization.geometry.se2 import Pose
-from pf_localization.node.sandbox import running
-from pf_localization.node.simulator_node import TICK, Broadcaster
 from pf_localization.simulator import messages
 from pf_localization.simulator.scenario import Lidar
 

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
-from pf_localization.node.process import ros_process
+from pf_localization.node.ros.process import ros_process
 
 SPEED = 0.4  # m/s
 TURN_RATE = 0.5  # rad/s

@@ -18,8 +18,8 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from pf_localization.node.gazebo import LIDAR_FRAME, isolate_gazebo, lidar_mounting
-from pf_localization.node.launching import (
+from pf_localization.bringup.gazebo import LIDAR_FRAME, isolate_gazebo, lidar_mounting
+from pf_localization.bringup.launching import (
     check_first,
     is_true,
     isolation,

@@ -6,7 +6,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node, PushRosNamespace
 from launch_ros.descriptions import ParameterFile
 
-from pf_localization.node.launching import PACKAGE, is_true, path_argument, rviz, share_path
+from pf_localization.bringup.launching import PACKAGE, is_true, path_argument, rviz, share_path
 
 REMAPPINGS = [("/tf", "tf"), ("/tf_static", "tf_static")]
 IGNORED = "Accepted and ignored: a Python node cannot be composed, so each node is a process"

@@ -5,7 +5,7 @@ from launch.actions import DeclareLaunchArgument, GroupAction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import PushRosNamespace
 
-from pf_localization.node.launching import localizer, rviz
+from pf_localization.bringup.launching import localizer, rviz
 
 
 def generate_launch_description() -> LaunchDescription:

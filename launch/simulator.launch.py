@@ -4,7 +4,7 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from pf_localization.node.launching import (
+from pf_localization.bringup.launching import (
     PACKAGE,
     check_first,
     isolation,

@@ -22,10 +22,10 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
+from pf_localization.bringup.isolation import isolate, spare_domain
 from pf_localization.maps.map_file import save_map
-from pf_localization.node.endpoints import Endpoints, best_effort, latched, reliable
-from pf_localization.node.inbox import Inbox
-from pf_localization.node.isolation import isolate, spare_domain
+from pf_localization.node.ros.endpoints import Endpoints, best_effort, latched, reliable
+from pf_localization.node.ros.inbox import Inbox
 from pf_localization.simulator.drive import Drive, Event
 from pf_localization.simulator.messages import TYPESTORE, stamp_of
 
@@ -36,9 +36,9 @@ TOPICS = {
     "/tf_static": (TFMessage, latched()),
 }
 ENTRY_POINTS = {
-    "pf_localization_node": ("main", "main"),
-    "amcl": ("main", "amcl"),
-    "pf_bag_tf_filter": ("bag_tf_filter", "main"),
+    "pf_localization_node": ("node.main", "main"),
+    "amcl": ("node.main", "amcl"),
+    "pf_bag_tf_filter": ("bringup.bag_tf_filter", "main"),
 }
 POLL = 0.005  # s
 
@@ -48,7 +48,7 @@ class Process:
 
     def __init__(self, executable: str, arguments: list[str], log: Path, prelude: str) -> None:
         module, function = ENTRY_POINTS[executable]
-        code = f"{prelude}\nfrom pf_localization.node.{module} import {function}\n{function}()"
+        code = f"{prelude}\nfrom pf_localization.{module} import {function}\n{function}()"
         self._log = log
         with log.open("w") as file:
             self.popen = subprocess.Popen(

@@ -44,7 +44,7 @@ def demo(
     from pf_localization.simulator.drive import choose_world, simulate
 
     try:
-        from pf_localization.node.demo import localize_live
+        from pf_localization.bringup.live_drive import localize_live
     except ImportError as error:
         raise LocalizationError(
             f"the demo needs ROS 2 ({error}). Source it, or run `make demo` in a clone;"

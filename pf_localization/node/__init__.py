@@ -1,1 +1,1 @@
-"""The ROS 2 front end: the only layer that imports ROS."""
+"""The localization node. Start reading at lifecycle.py, then wiring.py."""

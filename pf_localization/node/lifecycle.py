@@ -20,17 +20,17 @@ from pf_localization.errors import LocalizationError
 from pf_localization.inputs.warm_up import warm_up
 from pf_localization.localizer.estimate import Memory
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.node.endpoints import Endpoints
-from pf_localization.node.gates import Occasional
-from pf_localization.node.inbox import Inbox
-from pf_localization.node.pacer import TICK
+from pf_localization.node.ros.endpoints import Endpoints
+from pf_localization.node.ros.gates import Occasional
+from pf_localization.node.ros.inbox import Inbox
+from pf_localization.node.ros.pacer import TICK
 from pf_localization.node.ros_parameters import check_topics, declare_parameters, our_values
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path
 from pf_localization.node.wiring import Wiring
 from pf_localization.parameters import Parameters
 
 if TYPE_CHECKING:
-    from pf_localization.node.heartbeat import Heartbeat
+    from pf_localization.node.bond import Bond
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class LocalizationNode(LifecycleNode):
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._saver = PoseSaver(self.get_namespace(), self._worker, self.get_logger().warning)
         self._bond_endpoints = Endpoints(self, self._inbox)
-        self._heartbeat: Heartbeat | None = None
+        self._bond: Bond | None = None
         self._wiring: Wiring | None = None
         self._memory: Memory | None = None  # where the robot was at the last deactivation
         self._active = False
@@ -76,9 +76,9 @@ class LocalizationNode(LifecycleNode):
             # Topics come first, so that discovery runs while the kernels load.
             self._wiring = Wiring(self, self._inbox, self._worker, self.settings)
             with suppress(ImportError):
-                from pf_localization.node.heartbeat import Heartbeat
+                from pf_localization.node.bond import Bond
 
-                self._heartbeat = Heartbeat(self._bond_endpoints, Endpoints(self, self._inbox))
+                self._bond = Bond(self._bond_endpoints, Endpoints(self, self._inbox))
             grid = _load_map(self.settings.map_file) if self.settings.map_file else None
             self.get_logger().info("loading the kernels; the first start compiles them")
             warm_up(self.settings)
@@ -98,8 +98,8 @@ class LocalizationNode(LifecycleNode):
         now = time.monotonic()
         self._active = True
         self._wiring.activate(now)
-        if self._heartbeat:
-            self._heartbeat.start(self.settings.bond_heartbeat_period, now)
+        if self._bond:
+            self._bond.start(self.settings.bond_heartbeat_period, now)
         self.get_logger().info("active")
         return SUCCESS
 
@@ -129,8 +129,8 @@ class LocalizationNode(LifecycleNode):
     def _tick(self) -> None:
         now = self._inbox.drain()
         self._occasional.tick(now)
-        if self._heartbeat:
-            self._heartbeat.tick(now)
+        if self._bond:
+            self._bond.tick(now)
         if self._wiring:
             self._wiring.tick(now)
             if self._active:
@@ -145,8 +145,8 @@ class LocalizationNode(LifecycleNode):
             return
         self._active = False
         now = time.monotonic()
-        if self._heartbeat:
-            self._heartbeat.stop(now)
+        if self._bond:
+            self._bond.stop(now)
         self._memory = self._wiring.pipeline.memory()
         if self._memory:
             self._saver.save(self._memory, self.settings)
@@ -158,7 +158,7 @@ class LocalizationNode(LifecycleNode):
         if self._wiring:
             self._wiring.close()
         self._bond_endpoints.close()
-        self._wiring = self._heartbeat = None
+        self._wiring = self._bond = None
 
     def _recall(self) -> Memory | None:
         """Where the robot last was, in this run or an earlier one."""

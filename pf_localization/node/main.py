@@ -4,7 +4,7 @@ import os
 import sys
 
 from pf_localization.errors import LocalizationError
-from pf_localization.node.process import ros_process
+from pf_localization.node.ros.process import ros_process
 
 
 def main() -> None:

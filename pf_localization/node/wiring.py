@@ -16,14 +16,14 @@ from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import State
-from pf_localization.node.clouds import Clouds
-from pf_localization.node.displays import Displays
-from pf_localization.node.endpoints import Endpoints, best_effort, latched, reliable
-from pf_localization.node.health import Health, log
-from pf_localization.node.inbox import Inbox
-from pf_localization.node.messages import to_header, to_map
-from pf_localization.node.outputs import Outputs
-from pf_localization.node.pacer import Pacer
+from pf_localization.node.publishers.diagnostics import Diagnostics, log
+from pf_localization.node.publishers.particle_clouds import ParticleClouds
+from pf_localization.node.publishers.pose_and_tf import PoseAndTf
+from pf_localization.node.publishers.visualization import Visualization
+from pf_localization.node.ros.conversions import to_header, to_map
+from pf_localization.node.ros.endpoints import Endpoints, best_effort, latched, reliable
+from pf_localization.node.ros.inbox import Inbox
+from pf_localization.node.ros.pacer import Pacer
 from pf_localization.node.ros_parameters import input_topics, scan_topics
 from pf_localization.parameters import Parameters
 
@@ -42,20 +42,20 @@ class Wiring:
         self._active_since: float | None = None
         self._scans_without_tf = 0
         self._fixed, self._named, self._served = (Endpoints(node, inbox) for _ in range(3))
-        self._outputs = Outputs(self._fixed)
-        self._clouds = Clouds(self._fixed)
-        self._displays = Displays(self._fixed)
-        self._health = Health(self._fixed, self.pipeline)
+        self._pose_and_tf = PoseAndTf(self._fixed)
+        self._clouds = ParticleClouds(self._fixed)
+        self._visualization = Visualization(self._fixed)
+        self._diagnostics = Diagnostics(self._fixed, self.pipeline)
         self._connect_fixed_inputs()
         self._connect_named_inputs()
 
     def activate(self, now: float) -> None:
         self._active_since = now
-        self._health.begin_anew()
+        self._diagnostics.begin_anew()
 
     def deactivate(self, now: float) -> None:
         self._active_since = None
-        self._health.publish(INACTIVE, now)
+        self._diagnostics.publish(INACTIVE, now)
 
     def close(self) -> None:
         for endpoints in (self._fixed, self._named, self._served):
@@ -84,20 +84,20 @@ class Wiring:
         results = self.pipeline.process(now)
         self.pacer.scans_answered(len(results))
         if self._active_since is None:
-            self._health.publish(INACTIVE, now)
+            self._diagnostics.publish(INACTIVE, now)
             return
         frame = self.settings.global_frame_id
         for result in results:
             if result.dropped is None:
-                self._outputs.publish(result, self.pipeline.odom_frame, self.settings)
-                self._health.record(result, time.monotonic())
-                self._displays.record(result, frame)
+                self._pose_and_tf.publish(result, self.pipeline.odom_frame, self.settings)
+                self._diagnostics.record(result, time.monotonic())
+                self._visualization.record(result, frame)
                 self._clouds.publish(result, frame, now)
                 self._check_tf_chain()
         status = self.pipeline.status(now)
-        self._health.publish(status, now)
-        self._health.log_changes(status, now)
-        self._displays.publish(status.state, self.pipeline.grid, frame, now)
+        self._diagnostics.publish(status, now)
+        self._diagnostics.log_changes(status, now)
+        self._visualization.publish(status.state, self.pipeline.grid, frame, now)
 
     def _check_tf_chain(self) -> None:
         """With odometry only as a topic, TF users cannot get from the map to the robot.

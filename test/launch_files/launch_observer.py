@@ -19,9 +19,9 @@ from launch_testing.actions import ReadyToTest
 from tf2_msgs.msg import TFMessage
 from tf_transformations import euler_from_matrix, quaternion_matrix, translation_matrix
 
+from pf_localization.bringup.isolation import isolate, spare_domain
+from pf_localization.bringup.launching import share_path
 from pf_localization.maps.map_file import save_map
-from pf_localization.node.isolation import isolate, spare_domain
-from pf_localization.node.launching import share_path
 from pf_localization.simulator.drive import simulate
 
 DOMAIN_ID = spare_domain(20 + os.getpid() % 30)

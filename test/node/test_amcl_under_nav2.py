@@ -20,8 +20,8 @@ from rcl_interfaces.srv import GetParameters
 from std_srvs.srv import Empty
 
 from pf_localization.maps import grid
-from pf_localization.node.endpoints import best_effort, latched, reliable
-from pf_localization.node.messages import to_header, to_map, to_pose
+from pf_localization.node.ros.conversions import to_header, to_map, to_pose
+from pf_localization.node.ros.endpoints import best_effort, latched, reliable
 from pf_localization.simulator.drive import Scenario, simulate
 
 STOCK_FILE = Path(__file__).with_name("nav2_amcl.yaml")

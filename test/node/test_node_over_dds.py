@@ -20,8 +20,8 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pf_localization.geometry.se2 import compose, is_near
-from pf_localization.node.endpoints import best_effort, latched, reliable
-from pf_localization.node.messages import to_header, to_map, to_pose, to_time, to_transform
+from pf_localization.node.ros.conversions import to_header, to_map, to_pose, to_time, to_transform
+from pf_localization.node.ros.endpoints import best_effort, latched, reliable
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.messages import stamp_of
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pf_localization.node.pacer import LONGEST_TICK, TICK, Pacer
+from pf_localization.node.ros.pacer import LONGEST_TICK, TICK, Pacer
 
 
 def follow(arrivals):

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import yaml
 
+from pf_localization.bringup.gazebo import LIDAR_FRAME, isolate_gazebo
 from pf_localization.geometry.se2 import transform_points
 from pf_localization.maps.grid import FREE, OCCUPIED, UNKNOWN
 from pf_localization.maps.map_file import load_map
-from pf_localization.node.gazebo import LIDAR_FRAME, isolate_gazebo
 
 FOLDER = Path(__file__).resolve().parents[2] / "gazebo"
 WORLD = ElementTree.parse(FOLDER / "world.sdf").getroot()

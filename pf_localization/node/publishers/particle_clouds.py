@@ -12,8 +12,8 @@ from std_msgs.msg import Header
 
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.inputs.pipeline import Result
-from pf_localization.node.endpoints import Endpoints, best_effort, reliable
-from pf_localization.node.messages import to_header, to_pose
+from pf_localization.node.ros.conversions import to_header, to_pose
+from pf_localization.node.ros.endpoints import Endpoints, best_effort, reliable
 
 PERIOD = 0.19  # s between clouds: every other scan at 10 Hz, whatever the jitter
 MAX_POSES = 300  # each is several Python objects
@@ -22,7 +22,7 @@ MAX_POINTS = 20_000  # these are copied in bulk
 Builder = Callable[[Header, FloatArray, FloatArray], Any]  # from states (N, 3) and weights (N,)
 
 
-class Clouds:
+class ParticleClouds:
     """The particles in each of three forms whose package is installed."""
 
     def __init__(self, endpoints: Endpoints) -> None:

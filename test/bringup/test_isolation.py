@@ -1,4 +1,4 @@
-from pf_localization.node.isolation import isolate, spare_domain
+from pf_localization.bringup.isolation import isolate, spare_domain
 
 
 def test_every_way_to_another_computer_is_closed():

@@ -9,7 +9,7 @@ SETTLING = 2.0  # s that a start, a search, or a new reason for the same state m
 REMINDER = 30.0  # s between log lines while something stays wrong
 
 
-class News:
+class StatusLog:
     """Follows the status, tick by tick."""
 
     def __init__(self) -> None:
@@ -17,7 +17,7 @@ class News:
         self._logged: Status | None = None
         self._quiet_since = 0.0  # the last log line or change of state
 
-    def is_worth_a_line(self, status: Status, now: float) -> bool:
+    def is_due(self, status: Status, now: float) -> bool:
         if status.state is not self._state:
             self._state, self._quiet_since = status.state, now
         if now - self._quiet_since < self._patience(status):

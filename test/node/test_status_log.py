@@ -1,16 +1,16 @@
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import State
-from pf_localization.node.news import News
+from pf_localization.node.publishers.status_log import StatusLog
 
 
 def logged(*stretches):
     """The (time, state) of each log line, for stretches of (state, seconds) ticked at 4 Hz."""
     states = [state for state, seconds in stretches for _ in range(round(4 * seconds))]
-    news = News()
+    status_log = StatusLog()
     return [
         (tick / 4, state)
         for tick, state in enumerate(states)
-        if news.is_worth_a_line(Status(State(state), "a reason"), tick / 4)
+        if status_log.is_due(Status(State(state), "a reason"), tick / 4)
     ]
 
 

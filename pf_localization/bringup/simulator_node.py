@@ -17,8 +17,8 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from pf_localization.errors import LocalizationError
-from pf_localization.node.endpoints import best_effort, latched, reliable
-from pf_localization.node.process import ros_process
+from pf_localization.node.ros.endpoints import best_effort, latched, reliable
+from pf_localization.node.ros.process import ros_process
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Drive, Event, Lidar, Scenario, choose_world, simulate
 

@@ -6,15 +6,15 @@ import uuid
 from bond.msg import Status
 from rclpy.serialization import deserialize_message
 
-from pf_localization.node.endpoints import Endpoints, reliable
-from pf_localization.node.messages import to_time
-from pf_localization.node.pacer import TICK
+from pf_localization.node.ros.conversions import to_time
+from pf_localization.node.ros.endpoints import Endpoints, reliable
+from pf_localization.node.ros.pacer import TICK
 
 CONNECT_TIMEOUT = 10.0  # s of beating with no manager, after which we stop
 HEARTBEAT_TIMEOUT = 4.0  # s; only announced. A silent manager is no reason to stop localizing.
 
 
-class Heartbeat:
+class Bond:
     """Beats from `start` until either side ends the bond."""
 
     def __init__(self, endpoints: Endpoints, listening: Endpoints) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pf_localization.bringup.sandbox import sandbox
+from pf_localization.bringup.simulator_node import SimulatedRobot
 from pf_localization.geometry.se2 import FloatArray
-from pf_localization.node.sandbox import sandbox
-from pf_localization.node.simulator_node import SimulatedRobot
 from pf_localization.simulator.drive import Drive
 from pf_localization.simulator.messages import stamp_of
 from pf_localization.simulator.score import Score

@@ -7,9 +7,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from pf_localization.node.endpoints import Endpoints, latched, reliable
-from pf_localization.node.inbox import Inbox
-from pf_localization.node.process import ros_process
+from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
+from pf_localization.node.ros.inbox import Inbox
+from pf_localization.node.ros.process import ros_process
 
 TICK = 0.01  # s
 

@@ -9,8 +9,8 @@ from std_msgs.msg import String
 from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import Estimate, State
-from pf_localization.node.endpoints import Endpoints, latched, reliable
-from pf_localization.node.news import News
+from pf_localization.node.publishers.status_log import StatusLog
+from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
 
 PERIOD = 1.0  # s between diagnostics; a change of state goes out at once
 LEVELS = {
@@ -31,7 +31,7 @@ def log(node: Node, level: str, text: str) -> None:
         node.get_logger().info(text)
 
 
-class Health:
+class Diagnostics:
     """`localization_state` and /diagnostics."""
 
     def __init__(self, endpoints: Endpoints, pipeline: Pipeline) -> None:
@@ -43,7 +43,7 @@ class Health:
         self._next = -math.inf
         self._estimate: Estimate | None = None
         self._scans = 0
-        self._news = News()
+        self._status_log = StatusLog()
         # Since the last diagnostics, in s.
         self._latencies: list[float] = []
         self._update_times: list[float] = []
@@ -78,10 +78,10 @@ class Health:
 
     def begin_anew(self) -> None:
         """After an activation, inputs get as long to arrive as at the first start."""
-        self._news = News()
+        self._status_log = StatusLog()
 
     def log_changes(self, status: Status, now: float) -> None:
-        if self._news.is_worth_a_line(status, now):
+        if self._status_log.is_due(status, now):
             log(self._node, LEVELS[status.state][1], f"{status.state.value}: {status.reason}")
 
     def _values(self, status: Status) -> dict[str, str]:

@@ -12,7 +12,7 @@ from typing import Any
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from pf_localization.node.gates import UNWATCHED
+from pf_localization.node.ros.gates import UNWATCHED
 
 Handler = Callable[[Any, float], None]  # takes a message and its arrival on time.monotonic()
 

@@ -21,10 +21,10 @@ from lifecycle_msgs.srv import GetState
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from pf_localization.bringup.isolation import isolate
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.node.endpoints import reliable
-from pf_localization.node.isolation import isolate
+from pf_localization.node.ros.endpoints import reliable
 from pf_localization.simulator.messages import planar, stamp_of
 
 DOMAINS = range(60, 80)

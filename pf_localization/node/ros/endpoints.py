@@ -7,8 +7,8 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from pf_localization.node.gates import UNWATCHED
-from pf_localization.node.inbox import Handler, Inbox
+from pf_localization.node.ros.gates import UNWATCHED
+from pf_localization.node.ros.inbox import Handler, Inbox
 
 
 def reliable(depth: int) -> QoSProfile:

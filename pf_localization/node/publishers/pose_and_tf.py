@@ -5,14 +5,14 @@ from geometry_msgs.msg import PoseWithCovariance, PoseWithCovarianceStamped
 from tf2_msgs.msg import TFMessage
 
 from pf_localization.inputs.pipeline import Result
-from pf_localization.node.endpoints import Endpoints, latched, reliable
-from pf_localization.node.messages import to_header, to_pose, to_transform
+from pf_localization.node.ros.conversions import to_header, to_pose, to_transform
+from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
 from pf_localization.parameters import Parameters
 
 PLANAR_ENTRIES = [0, 1, 5, 6, 7, 11, 30, 31, 35]  # x, y and yaw in a row-major 6 x 6 covariance
 
 
-class Outputs:
+class PoseAndTf:
     """`amcl_pose` and /tf."""
 
     def __init__(self, endpoints: Endpoints) -> None:

@@ -13,8 +13,8 @@ from pf_localization.geometry.se2 import IDENTITY, Pose, is_near
 from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import State
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.node.endpoints import Endpoints, reliable
-from pf_localization.node.messages import to_header, to_pose
+from pf_localization.node.ros.conversions import to_header, to_pose
+from pf_localization.node.ros.endpoints import Endpoints, reliable
 
 PERIOD = 0.5  # s
 PATH_STEP = 0.1  # m between the path's poses
@@ -28,7 +28,7 @@ COLOURS = {
 }
 
 
-class Displays:
+class Visualization:
     """`localization_path` and `localization_markers`, built only for a listener."""
 
     def __init__(self, endpoints: Endpoints) -> None:

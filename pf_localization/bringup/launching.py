@@ -18,7 +18,7 @@ from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from pf_localization.node.isolation import isolate, spare_domain
+from pf_localization.bringup.isolation import isolate, spare_domain
 from pf_localization.parameter_file import read_parameter_file
 
 Values = Mapping[str, Any]

@@ -13,13 +13,13 @@ from nav_msgs.msg import OccupancyGrid, Odometry
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
-from pf_localization.node.endpoints import latched
-from pf_localization.node.sandbox import running
+from pf_localization.bringup.sandbox import running
+from pf_localization.node.ros.endpoints import latched
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.messages import planar, stamp_of
 from tools.rig import Rig
 
-NODE = [sys.executable, "-m", "pf_localization.node.simulator_node", "--ros-args"]
+NODE = [sys.executable, "-m", "pf_localization.bringup.simulator_node", "--ros-args"]
 
 
 @pytest.fixture

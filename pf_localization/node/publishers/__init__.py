@@ -1,0 +1,1 @@
+"""What the node publishes, one subject to a file."""

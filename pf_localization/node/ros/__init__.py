@@ -1,0 +1,1 @@
+"""How a process talks to rclpy. Nothing here knows about localization."""
