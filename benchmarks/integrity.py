@@ -95,6 +95,7 @@ def run_episode(
     if true_start:
         pipeline.set_pose(episode.true_pose(0.0))
     grace = _time_to_drive(episode, GRACE_DISTANCE) if GROSS_MOUNTINGS & {*episode.troubles} else -1
+    kidnap_at, stamp_delay = episode.scenario.kidnap_at, episode.scenario.lidars[0].stamp_delay
     scans, grades, misled_at = 0, [], []
     for result in localize(episode, pipeline):
         if result is None:
@@ -103,7 +104,9 @@ def run_episode(
         time = (result.stamp_ns - episode.stamp_ns(0.0)) / 1e9
         truth = None if "wrong_map" in episode.troubles else episode.true_pose(max(time, 0.0))
         grades.append(grade(result.estimate, truth))
-        if grades[-1].misleading and time > grace:
+        # A wrong stamp can put a scan on the other side of a kidnap.
+        straddles = kidnap_at is not None and abs(time - kidnap_at) < abs(stamp_delay)
+        if grades[-1].misleading and time > grace and not straddles:
             misled_at.append(time)
     return Outcome(
         seed=episode.scenario.seed,

@@ -146,11 +146,14 @@ class Drive:
 
     def _scans(self, lidar: Lidar, rng: np.random.Generator) -> Iterator[Event]:
         scanner = Scanner(lidar, self._world, self._people, rng)
-        lateness = lidar.clock_offset + (lidar.sweep_time if lidar.stamped_at_end else 0.0)
         ranges = None
         for index in itertools.count():
             time = FIRST_SCAN_TIME + index / lidar.rate
-            if time + lidar.sweep_time > self.scenario.duration:
+            arrival = time + lidar.sweep_time
+            for start, end in sorted(lidar.stalls):
+                if start <= arrival < end:
+                    arrival = end
+            if arrival > self.scenario.duration or arrival == math.inf:
                 return
             if during(lidar.gaps, time):
                 if any(start <= time and end == math.inf for start, end in lidar.gaps):
@@ -158,6 +161,6 @@ class Drive:
                 continue
             if ranges is None or not during(lidar.frozen, time):
                 ranges = scanner.measure(time, self._poses_at(time + scanner.delays))
-            stamp = self.stamp_ns(time + lateness)
+            stamp = self.stamp_ns(time + lidar.stamp_delay)
             scan = messages.scan_message(stamp, lidar, scanner.angles, ranges)
-            yield lidar.topic, time + lidar.sweep_time, scan
+            yield lidar.topic, arrival, scan

@@ -126,7 +126,11 @@ def _label_regions(passable: BoolArray, width: int, labels: NDArray[np.int32]) -
 
 @kernel
 def _cheapest_path(cost: NDArray[np.float32], width: int, start: int, goal: int) -> list[int]:
-    """Dijkstra's search, outward from the goal. The two ends must be in one region."""
+    """Dijkstra's search, outward from the goal. The two ends must be in one region.
+
+    SciPy's would be a new dependency. It also needs all eight edges of each cell stored, about
+    100 bytes where this takes 4, and cannot stop at a target.
+    """
     toward_goal = np.zeros(len(cost), dtype=np.int32)  # 0 until the cell is settled
     frontier = [(0.0, goal, goal)]
     while not toward_goal[start]:

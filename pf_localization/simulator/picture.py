@@ -1,4 +1,7 @@
-"""Draws a localized drive: the map, the paths, the last scan and the particles."""
+"""Draws a localized drive: the map, the paths, the last scan and the particles.
+
+It uses Matplotlib because the report's Plotly needs a browser to write a PNG.
+"""
 
 from pathlib import Path
 

@@ -53,6 +53,11 @@ class Scanner:
             ranges = np.minimum(ranges, cast_at_circles(rays, people, PERSON_RADIUS))
         ranges = np.minimum(ranges * self._slant, self._fixed_ranges)
         ranges += lidar.noise * self._rng.standard_normal(lidar.beams)
+        if lidar.false_returns or lidar.missing_returns:
+            early, missing, depth = self._rng.random((3, lidar.beams))
+            in_the_air = depth * np.minimum(ranges, lidar.max_range)
+            ranges = np.where(early < lidar.false_returns, in_the_air, ranges)
+            ranges[missing < lidar.missing_returns] = np.inf
         ranges[ranges > lidar.max_range] = np.inf
         return ranges
 

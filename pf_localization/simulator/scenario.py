@@ -1,6 +1,7 @@
 """What happens on a simulated drive: the robot, its sensors and what goes wrong."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pf_localization.errors import LocalizationError
@@ -23,7 +24,7 @@ def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
 def _check_spans(options: object, *names: str) -> None:
     for name in names:
         spans = getattr(options, name)
-        if not all(isinstance(s, tuple) and len(s) == 2 and s[0] <= s[1] for s in spans):
+        if not all(isinstance(s, Sequence) and len(s) == 2 and s[0] <= s[1] for s in spans):
             raise LocalizationError(f"{name} must be (from, until) pairs of seconds, not {spans}")
 
 
@@ -50,6 +51,9 @@ class Lidar:
     # Faults. No message tells of them.
     gaps: Spans = ()  # no scan is sent
     frozen: Spans = ()  # the last scan is sent again, under fresh stamps
+    stalls: Spans = ()  # the link holds scans back, and delivers them all at the end
+    missing_returns: float = 0.0  # the share of beams that read infinity, as on dark surfaces
+    false_returns: float = 0.0  # the share of beams that end early, as in dust
     clock_offset: float = 0.0  # s by which the stamps are late
     stamped_at_end: bool = False  # of the sweep
     sweep_start: float = 0.0  # the share of the array before the beam that is measured first
@@ -67,12 +71,21 @@ class Lidar:
             field_of_view=(0.01, math.tau),
             max_range=(0.1, 1000),
             noise=(0, 1),
+            missing_returns=(0, 1),
+            false_returns=(0, 1),
             clock_offset=(-1e9, 1e9),
             sweep_start=(0, 1),
             pitch=(-1, 1),
         )
-        _check_spans(self, "gaps", "frozen")
+        _check_spans(self, "gaps", "frozen", "stalls")
         _check_ranges(self, sweep_time=(0, 1 / self.rate))
+        if not all(isinstance(post, Sequence) and len(post) == 3 for post in self.attachments):
+            raise LocalizationError(f"attachments must be (x, y, radius), not {self.attachments}")
+
+    @property
+    def stamp_delay(self) -> float:
+        """Seconds from the start of a sweep to its stamp."""
+        return self.clock_offset + (self.sweep_time if self.stamped_at_end else 0.0)
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ BUILDING_SHARES = {"office": 0.28, "ward": 0.2, "warehouse": 0.28, "hall": 0.12,
 TROUBLE_COUNT_SHARES = {1: 0.3, 2: 0.4, 3: 0.3}
 WING_SPEED = 0.8  # m/s at least, so that the robot is back from an unmapped wing in time
 
-# No localizer could follow a robot that has a trouble from both sets of a pair, so none is drawn.
+# A trouble from each set of a pair can leave no sensor that shows the motion, so none is drawn.
 _NO_WHEELS = {"spinning_wheels", "dead_encoders", "turns_only", "no_odometry"}
 _POOR_VIEW = {"narrow_view", "short_range", "nose_down"}
 _UNSOLVABLE = (
-    (_NO_WHEELS, {"narrow_view", "scan_gaps", "frozen_lidar", *_NO_WHEELS}),
+    (_NO_WHEELS, {"scan_gaps", "frozen_lidar", *_POOR_VIEW, *_NO_WHEELS}),
     ({"scan_gaps", "frozen_lidar"}, {"odometry_scale", "odometry_veer"}),
     ({"narrow_view"}, {"crowd", "attachment", "sweep_from_middle", "unmapped_wing", *_POOR_VIEW}),
     ({"hall"}, {"short_range"}),

@@ -70,6 +70,13 @@ def narrow_view(scenario: Scenario, rng: Generator) -> Troubled:
     return narrowed, f"{view:.0f}°"
 
 
+def poor_returns(scenario: Scenario, rng: Generator) -> Troubled:
+    """As of a cheap lidar, or in dust."""
+    missing, false = rng.uniform(0.1, 0.4), rng.uniform(0, 0.04)
+    poor = _with_lidar(scenario, missing_returns=missing, false_returns=false)
+    return poor, f"{missing:.0%} missing, {false:.1%} false"
+
+
 def crowd(scenario: Scenario, rng: Generator) -> Troubled:
     count = int(rng.integers(2, 11))
     return replace(scenario, people=count), f"{count}"
@@ -159,6 +166,11 @@ def frozen_lidar(scenario: Scenario, rng: Generator) -> Troubled:
     return _with_lidar(scenario, frozen=spans), words
 
 
+def stalled_link(scenario: Scenario, rng: Generator) -> Troubled:
+    spans, words = _spans(scenario, int(rng.integers(1, 4)), rng.uniform(0.5, 3), rng)
+    return _with_lidar(scenario, stalls=spans), words
+
+
 def nose_down(scenario: Scenario, rng: Generator) -> Troubled:
     pitch, on_tf = rng.uniform(2, 6), rng.random() < 0.3
     tilted = _with_lidar(scenario, pitch=math.radians(pitch), pitch_on_tf=on_tf)
@@ -184,6 +196,7 @@ def no_odometry(scenario: Scenario, rng: Generator) -> Troubled:
 FAULTS: dict[Fault, float] = {
     short_range: 2,
     narrow_view: 0.8,
+    poor_returns: 1,
     crowd: 1.5,
     walkers: 2.5,
     scan_gaps: 1.2,
@@ -201,6 +214,7 @@ SENSOR_FAULTS: tuple[Fault, ...] = (
     backwards_mount,
     mirrored_mount,
     frozen_lidar,
+    stalled_link,
     nose_down,
     attachment,
     no_odometry,

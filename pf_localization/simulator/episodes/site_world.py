@@ -71,7 +71,8 @@ class SiteWorld(World):
             start = np.array([max(site.mapped_until - rng.uniform(2, 4), 1.0), site.today.way])
             stops = [start, np.array(site.focus), start - [0.5, 0]]
         else:
-            misses = np.abs(np.linalg.norm(places - site.focus, axis=1) - rng.uniform(3, 10))
+            distances = np.linalg.norm(places - site.focus, axis=1)
+            misses = np.abs(distances - rng.uniform(*site.approach))
             stops = [places[misses.argmin()], np.array(site.focus)]
         for choices in np.array_split(places[:6], 2):
             stops.append(choices[np.linalg.norm(choices - stops[-1], axis=1).argmax()])

@@ -22,6 +22,7 @@ class Site:
     mapped: Building
     today: Building
     focus: Point  # on the main way. Local changes are near it, and the robot drives there first
+    approach: tuple[float, float] = (3, 10)  # m from the focus, between which the robot starts
     glass: list[tuple[float, float, float, float]] = field(default_factory=list)  # x0, y0, x1, y1
     mapped_until: float = math.inf  # the map ends at this x
     drawn_scale: float | None = None  # map over true size, if the map is an architect's plan
@@ -67,7 +68,10 @@ def shifted_racks(site: Site, rng: Generator) -> str | None:
                 box._replace(x=box.x + dx, y=box.y + dy) if _stands_in(box, bounds) else box
                 for box in boxes
             ]
-    return f"{count} by {distance:.2f} m" if today.racks else None
+    if not today.racks:
+        return None
+    site.approach = (10, 14)  # a robot that starts among them cannot tell what has moved
+    return f"{count} by {distance:.2f} m"
 
 
 def moved_things(site: Site, rng: Generator) -> str | None:
