@@ -36,7 +36,7 @@
   <exec_depend>rosbag2</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
 
-  <!-- Ubuntu 24.04 has no python3-numba, and rosbags, mcap and plotly come from pip:
+  <!-- Ubuntu 24.04 has no python3-numba, and rosbags and plotly come from pip:
        see docs/install.md. -->
   <exec_depend condition="$ROS_DISTRO != jazzy">python3-numba</exec_depend>
   <exec_depend>python3-click</exec_depend>

@@ -35,7 +35,7 @@ setup(
     ],
     install_requires=REQUIREMENTS.read_text().splitlines(),
     extras_require={
-        "test": ["pytest", "hypothesis", "playwright", "evo"],
+        "test": ["pytest", "hypothesis", "playwright", "evo", "mcap"],
         "lint": ["ruff", "mypy", "types-PyYAML", "import-linter"],
     },
     entry_points={

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pf_localization.errors import LocalizationError
 from pf_localization.parameters import SPECS, Value, unknown_name_message
+from pf_localization.paths import user_path
 from pf_localization.yaml_file import YamlValue, as_boolean, read_yaml
 
 Section = dict[str, YamlValue]
@@ -20,7 +21,7 @@ def read_parameter_file(path: str | Path, warn: Callable[[str], None]) -> dict[s
 
     A node's own section wins over a wildcard's. Unknown names are left out, with a warning.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     sections = _sections(read_yaml(path), path)
     wildcards = [node for node in sections if _is_wildcard(node)]
     named = [[node for node in sections if _last_name(node) == name] for name in NODE_NAMES]

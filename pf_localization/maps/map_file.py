@@ -13,6 +13,7 @@ from PIL import Image
 
 from pf_localization.errors import LocalizationError
 from pf_localization.maps.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, check_map_size
+from pf_localization.paths import user_path
 from pf_localization.yaml_file import YamlValue, as_boolean, read_yaml
 
 IMAGE_FORMATS = ("PNG", "PPM", "BMP", "JPEG", "GIF", "TIFF", "TGA")  # PPM covers PGM and PBM
@@ -26,7 +27,7 @@ def load_map(path: str | Path) -> OccupancyGrid:
     Raises:
         LocalizationError: If either file is unreadable or the map is over the size limit.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg"):
         raise LocalizationError(f"{path} is an image; give the map's YAML file, which names it")
     pairs = read_yaml(path)

@@ -1,6 +1,5 @@
 """A recording of any kind as one stream of messages, in the order in which they were recorded."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -15,10 +14,12 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pf_localization.errors import LocalizationError
-from pf_localization.replay.storage import mcap_file, ros1_file, sqlite_file
+from pf_localization.paths import user_path
+from pf_localization.replay.storage import ros1_file, ros2_file, salvage
 from pf_localization.replay.storage.data_file import (
     NEVER,
     Channel,
+    DamageError,
     DataFile,
     Record,
     decompress,
@@ -34,8 +35,8 @@ POSE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 
 _SUFFIXES = (".mcap", ".db3", ".bag", ".bag.active")
 _FORMATS: dict[bytes, Callable[[Path], DataFile]] = {
-    mcap_file.MAGIC: mcap_file.McapFile,
-    sqlite_file.MAGIC: sqlite_file.SqliteFile,
+    salvage.MCAP_MAGIC: ros2_file.McapFile,
+    salvage.SQLITE_MAGIC: ros2_file.SqliteFile,
     ros1_file.MAGIC: ros1_file.Ros1File,
 }
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -48,12 +49,16 @@ class Bag:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.undecodable: Counter[str] = Counter()  # messages, by topic
         self._missing: list[str] = []
         self._scratch: TemporaryDirectory[str] | None = None
+        self._files: dict[str, DataFile | None] = {}
         try:
-            self._files = {file.name: self._open(file) for file in self._data_files()}
+            for name in self._data_files():
+                file = self._files[name.name] = self._open(name)
+                if file and len(self._files) > 1:  # there may be more parts than file handles
+                    file.close()
         except OSError as error:
             self.close()
             raise LocalizationError(
@@ -76,7 +81,9 @@ class Bag:
         self.close()
 
     def close(self) -> None:
-        """Delete the unpacked copies, if any were made."""
+        """Close the files, and delete the unpacked copies if any were made."""
+        for file in filter(None, self._files.values()):
+            file.close()
         if self._scratch:
             self._scratch.cleanup()
 
@@ -100,7 +107,9 @@ class Bag:
         self, topics: Collection[str], start_ns: int = 0, stop_ns: int = NEVER
     ) -> Iterator[tuple[str, int, Any]]:
         """The topic, record time (ns) and message of everything on `topics`."""
-        for time_ns, channel, data in self.records(topics, start_ns, stop_ns):
+        if isinstance(topics, str):
+            topics = [topics]
+        for time_ns, channel, data in self.records(topics, int(start_ns), int(stop_ns)):
             if (message := self.decode(channel, data)) is not None:
                 yield channel.topic, time_ns, message
 
@@ -110,7 +119,7 @@ class Bag:
         """As `messages`, but still serialized. The span includes its start and not its stop."""
         channels = {channel for channel in self.counts if channel.topic in topics}
         for record in merge_by_time(
-            (file.first_ns, partial(file.records, channels, start_ns))
+            (file.first_ns, partial(file.records, channels, start_ns, stop_ns))
             for file in self._readable
             if file.last_ns >= start_ns and file.first_ns < stop_ns and channels & set(file.counts)
         ):
@@ -121,13 +130,16 @@ class Bag:
 
     def decode(self, channel: Channel, data: bytes) -> Any | None:
         """A record's message; None, and counted, if it is garbled."""
+        deserialize, known_types = _deserializer(channel.encoding)
         try:
             if channel.encoding == "cdr" and data.startswith(_ZSTD_MAGIC):
                 data = decompress(data, "zstd")
-            return _deserializer(channel.encoding)(data, channel.type)
-        except (SerdeError, zstandard.ZstdError, KeyError, IndexError, AssertionError):
-            self.undecodable[channel.topic] += 1
-            return None
+            if channel.type in known_types:
+                return deserialize(data, channel.type)
+        except (SerdeError, DamageError):
+            pass
+        self.undecodable[channel.topic] += 1
+        return None
 
     def _data_files(self) -> list[Path]:
         folder = self.path.parent if self.path.name == "metadata.yaml" else self.path
@@ -161,11 +173,8 @@ class Bag:
                 with suppress(zstandard.ZstdError):  # what came before the damage is still of use
                     zstandard.ZstdDecompressor().copy_stream(source, target)
             return self._open(unpacked)
-        if side_files := sqlite_file.side_files(path):
-            folder = self._scratch_folder()
-            for original in (path, *side_files):
-                shutil.copyfile(original, folder / original.name)
-            path = folder / path.name
+        if salvage.sqlite_logs(path):
+            path = salvage.with_logs_applied(path, self._scratch_folder())
         return next(
             (kind(path) for magic, kind in _FORMATS.items() if head.startswith(magic)), None
         )
@@ -185,10 +194,11 @@ def _listed_files(folder: Path) -> list[str]:
 
 
 @cache
-def _deserializer(encoding: str) -> Callable[[bytes, str], Any]:
+def _deserializer(encoding: str) -> tuple[Callable[[bytes, str], Any], Collection[str]]:
     """The types in use are the same in every distribution, so a bag needs no definitions."""
     if encoding != "ros1":
-        return get_typestore(Stores.ROS2_HUMBLE).deserialize_cdr
+        store = get_typestore(Stores.ROS2_HUMBLE)
+        return store.deserialize_cdr, store.types
     store = get_typestore(Stores.ROS1_NOETIC)
     store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
-    return store.deserialize_ros1
+    return store.deserialize_ros1, store.types

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from pf_localization.errors import LocalizationError
 from pf_localization.replay.bag import SCAN, Bag
+from pf_localization.replay.storage import salvage
+from pf_localization.replay.storage.data_file import Channel
 from pf_localization.simulator.drive import Scenario, simulate
 
 TOPICS = ["/scan", "/odom", "/tf", "/tf_static"]
@@ -80,6 +82,38 @@ def test_garbled_files_are_read_or_refused(files, tmp_path_factory, form, positi
             assert sum(1 for _ in bag.messages(TOPICS)) <= 200
     except LocalizationError as error:
         assert "garbled" in str(error)
+
+
+@pytest.mark.parametrize("form", ["mcap folder", "sqlite3 folder", "old bare db3", "split mcap"])
+def test_healthy_ros2_files_need_no_salvage(events, tmp_path, monkeypatch, form):
+    monkeypatch.delattr(salvage, "mcap_records")
+    monkeypatch.delattr(salvage, "sqlite_records")
+    with Bag(forms.FORMS[form](events, tmp_path)) as bag:
+        assert len(list(bag.messages(TOPICS))) == len(events)
+
+
+def test_a_chunk_that_fails_its_checksum_ends_the_file_with_a_warning(events, tmp_path):
+    path = forms.bare_mcap(events, tmp_path, chunk_size=20_000)
+    scans = [(time, scan) for topic, time, scan in events if topic == "/scan"]
+    ranges = scans[30][1].ranges.tobytes()
+    path.write_bytes(path.read_bytes().replace(ranges, bytes(len(ranges))))
+    with Bag(path) as bag:
+        times = [time for _, time, _ in bag.messages(["/scan"])]
+        assert "damaged" in bag.warnings()[0]
+    assert 20 < len(times) <= 30
+    assert times == [forms.time_ns(time) for time, _ in scans[: len(times)]]
+
+
+@pytest.mark.parametrize("error", [KeyError, TypeError, ValueError])
+@pytest.mark.parametrize("form", ["mcap", "db3", "ros1"])
+def test_a_programming_error_is_not_taken_for_damage(files, monkeypatch, form, error):
+    def broken(*_):
+        raise error
+
+    monkeypatch.setattr(Channel, "normalized", broken)
+    with pytest.raises(error) as raised:
+        Bag(files[form])
+    assert raised.type is error
 
 
 def test_a_garbled_message_is_counted_and_the_rest_are_read(events, tmp_path):

@@ -1,1 +1,1 @@
-"""The file formats of recordings, each read as a stream and as far as it goes."""
+"""The files of a recording, each read as a stream and as far as it goes."""

@@ -1,4 +1,4 @@
-"""What the three file formats have in common."""
+"""What the files of ROS 1 and ROS 2 have in common."""
 
 import bz2
 import heapq
@@ -8,14 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from sqlite3 import Error as SqliteError
 from typing import Any, BinaryIO, NamedTuple
 
 import lz4.frame
 import zstandard
-from mcap.exceptions import McapError
-
-from pf_localization.errors import LocalizationError
 
 
 class Channel(NamedTuple):
@@ -37,16 +33,15 @@ Run = tuple[int, Callable[[], Iterable[Record]]]  # its first time, and how to s
 
 NEVER = 2**63 - 1  # ns
 
-# What the parsers and decompressors raise on bytes that are cut off or garbled.
-_DAMAGE = (
-    *(EOFError, OSError, ValueError, KeyError, TypeError, OverflowError, RuntimeError, MemoryError),
-    *(struct.error, zstandard.ZstdError, McapError, SqliteError),
-)
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": lambda: zstandard.ZstdDecompressor().decompressobj(),
     "lz4": lz4.frame.LZ4FrameDecompressor,
     "bz2": bz2.BZ2Decompressor,
 }
+
+
+class DamageError(Exception):
+    """The bytes of a file are cut off or garbled."""
 
 
 class DataFile(ABC):
@@ -57,35 +52,21 @@ class DataFile(ABC):
         self.counts: Counter[Channel] = Counter()
         self.first_ns, self.last_ns = NEVER, 0
         self.damaged = False
-        with self._as_far_as_it_goes():
-            self._survey()
-
-    def records(self, channels: Collection[Channel], start_ns: int = 0) -> Iterator[Record]:
-        """The channels' records. Those before `start_ns` are left out where that saves work."""
-        with self._as_far_as_it_goes():
-            yield from self._records(channels, start_ns)
 
     @abstractmethod
-    def _survey(self) -> None:
-        """Fill in `counts`, `first_ns` and `last_ns`."""
+    def records(
+        self, channels: Collection[Channel], start_ns: int, stop_ns: int
+    ) -> Iterator[Record]:
+        """The channels' records. Those outside the span are left out where that saves work."""
 
-    @abstractmethod
-    def _records(self, channels: Collection[Channel], start_ns: int) -> Iterator[Record]: ...
-
-    def _count(self, channel: Channel, time_ns: int) -> None:
-        self.counts[channel] += 1
-        if time_ns < self.first_ns:
-            self.first_ns = time_ns
-        if time_ns > self.last_ns:
-            self.last_ns = time_ns
+    def close(self) -> None:  # noqa: B027
+        """Hold nothing open from now on. The file can still be read."""
 
     @contextmanager
     def _as_far_as_it_goes(self) -> Iterator[None]:
         try:
             yield
-        except LocalizationError:
-            raise
-        except _DAMAGE:
+        except (DamageError, struct.error):  # the latter: too few bytes for a field
             self.damaged = True
 
 
@@ -93,7 +74,12 @@ def decompress(data: bytes, compression: str) -> bytes:
     """As much as the data holds, also if it is cut off."""
     if compression in ("", "none"):
         return data
-    return bytes(_DECOMPRESSORS[compression]().decompress(data))
+    if compression not in _DECOMPRESSORS:
+        raise DamageError
+    try:
+        return bytes(_DECOMPRESSORS[compression]().decompress(data))
+    except (zstandard.ZstdError, RuntimeError, OSError) as error:  # each library has its own
+        raise DamageError from error
 
 
 def read_up_to(file: BinaryIO, size: int, file_size: int) -> bytes:
@@ -104,6 +90,8 @@ def read_up_to(file: BinaryIO, size: int, file_size: int) -> bytes:
 def merge_by_time(runs: Iterable[Run]) -> Iterator[Record]:
     """Merge runs of records, opening each only when its time has come."""
     waiting = sorted(runs, key=lambda run: run[0])[::-1]
+    if len(waiting) == 1:
+        yield from waiting.pop()[1]()
     heap: list[tuple[int, int, Record, Iterator[Record]]] = []
     while waiting or heap:
         if waiting and (not heap or waiting[-1][0] < heap[0][0]):

@@ -1,18 +1,21 @@
 """ROS 1 bags, format 2.0.
 
-The reader of `rosbags` refuses a bag without an index, and holds an entry for every message.
+The reader of `rosbags` refuses a bag without an index, and holds 150 bytes for every message of
+one that has it: 2 GB for eight hours at 500 messages a second. This one holds only the chunks.
 """
 
 import struct
 from collections.abc import Collection, Iterator
 from functools import partial
 from io import BytesIO
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pf_localization.errors import LocalizationError
 from pf_localization.replay.storage.data_file import (
     NEVER,
     Channel,
+    DamageError,
     DataFile,
     Record,
     decompress,
@@ -24,7 +27,12 @@ MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x05", b"\x06", b"\x07"
 _LENGTH, _PAIR = struct.Struct("<I"), struct.Struct("<II")
 
-Fields = dict[bytes, bytes]
+
+class Fields(dict[bytes, bytes]):
+    """A record's header."""
+
+    def __missing__(self, name: bytes) -> bytes:
+        raise DamageError
 
 
 class _Chunk(NamedTuple):
@@ -35,11 +43,12 @@ class _Chunk(NamedTuple):
 
 
 class Ros1File(DataFile):
-    def _survey(self) -> None:
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
         self._size = self.path.stat().st_size
         self._channels: dict[int, Channel] = {}
         self._chunks: list[_Chunk] = []
-        with self.path.open("rb") as file:
+        with self.path.open("rb") as file, self._as_far_as_it_goes():
             file.seek(len(MAGIC))
             header, _ = _read_record(file, self._size)
             if b"encryptor" in header:
@@ -50,28 +59,33 @@ class Ros1File(DataFile):
             if self.damaged:
                 self._chunks.clear()
                 file.seek(first_chunk)
-                with self._as_far_as_it_goes():
-                    self._rebuild_index(file)
+                self._rebuild_index(file)
         for chunk in self._chunks:
             self.first_ns = min(self.first_ns, chunk.first_ns)
             self.last_ns = max(self.last_ns, chunk.last_ns)
             for key, count in chunk.counts.items():
-                self.counts[self._channels[key]] += count
+                if key in self._channels:
+                    self.counts[self._channels[key]] += count
+                else:
+                    self.damaged = True
 
     def _read_index(self, file: BinaryIO, header: Fields) -> None:
-        if not (position := _integer(header[b"index_pos"])):
-            raise EOFError
-        file.seek(position)
+        file.seek(self._position(header[b"index_pos"]))
         for _ in range(_integer(header[b"conn_count"]) + _integer(header[b"chunk_count"])):
             fields, data = _read_record(file, self._size)
             if fields[b"op"] == _CONNECTION:
                 self._add_connection(fields, data)
             elif len(data) != _integer(fields[b"count"]) * _PAIR.size:
-                raise EOFError
+                raise DamageError
             elif fields[b"op"] == _CHUNK_INFO and data:
                 span = _time(fields[b"start_time"]), _time(fields[b"end_time"])
                 counts = dict(_PAIR.iter_unpack(data))
-                self._chunks.append(_Chunk(_integer(fields[b"chunk_pos"]), *span, counts))
+                self._chunks.append(_Chunk(self._position(fields[b"chunk_pos"]), *span, counts))
+
+    def _position(self, value: bytes) -> int:
+        if not 0 < (position := _integer(value)) < self._size:
+            raise DamageError
+        return position
 
     def _rebuild_index(self, file: BinaryIO) -> None:
         while (position := file.tell()) < self._size:
@@ -83,9 +97,11 @@ class Ros1File(DataFile):
                     counts[key] = counts.get(key, 0) + 1
                 self._chunks.append(_Chunk(position, first_ns, last_ns, counts))
 
-    def _records(self, channels: Collection[Channel], start_ns: int) -> Iterator[Record]:
+    def records(
+        self, channels: Collection[Channel], start_ns: int, stop_ns: int
+    ) -> Iterator[Record]:
         wanted = {key: known for key, known in self._channels.items() if known in channels}
-        with self.path.open("rb") as file:
+        with self.path.open("rb") as file, self._as_far_as_it_goes():
 
             def read(chunk: _Chunk) -> list[Record]:
                 file.seek(chunk.position)
@@ -96,13 +112,15 @@ class Ros1File(DataFile):
             yield from merge_by_time(
                 (chunk.first_ns, partial(read, chunk))
                 for chunk in self._chunks
-                if chunk.last_ns >= start_ns and chunk.counts.keys() & wanted.keys()
+                if chunk.last_ns >= start_ns
+                and chunk.first_ns < stop_ns
+                and chunk.counts.keys() & wanted.keys()
             )
 
     def _messages_in(self, chunk: Fields, packed: bytes) -> Iterator[tuple[int, int, bytes]]:
         """The time, connection and data of each whole message in a chunk."""
         with self._as_far_as_it_goes():
-            content = decompress(packed, chunk[b"compression"].decode())
+            content = decompress(packed, chunk[b"compression"].decode(errors="replace"))
             file, size = BytesIO(content), len(content)
             while file.tell() < size:
                 fields, data = _read_record(file, size)
@@ -112,7 +130,10 @@ class Ros1File(DataFile):
                     yield _time(fields[b"time"]), _integer(fields[b"conn"]), data
 
     def _add_connection(self, fields: Fields, data: bytes) -> None:
-        topic, type_name = fields[b"topic"].decode(), _fields(data)[b"type"].decode()
+        topic, type_name = (
+            fields[b"topic"].decode(errors="replace"),
+            _fields(data)[b"type"].decode(errors="replace"),
+        )
         self._channels[_integer(fields[b"conn"])] = Channel.normalized(topic, type_name, "ros1")
 
 
@@ -123,12 +144,12 @@ def _read_record(file: BinaryIO, size: int) -> tuple[Fields, bytes]:
         return fields, read_up_to(file, length or size, size)
     data = read_up_to(file, length, size)
     if len(data) < length:
-        raise EOFError
+        raise DamageError
     return fields, data
 
 
 def _fields(header: bytes) -> Fields:
-    fields, position = {}, 0
+    fields, position = Fields(), 0
     while position < len(header):
         end = position + 4 + _LENGTH.unpack_from(header, position)[0]
         name, _, value = header[position + 4 : end].partition(b"=")
