@@ -35,7 +35,8 @@ setup(
     ],
     install_requires=REQUIREMENTS.read_text().splitlines(),
     extras_require={
-        "test": ["pytest", "hypothesis", "playwright", "evo", "mcap"],
+        "fleet": ["distributed>=2024.1"],
+        "test": [f"{NAME}[fleet]", "pytest", "hypothesis", "playwright", "evo", "mcap"],
         "lint": ["ruff", "mypy", "types-PyYAML", "import-linter"],
     },
     entry_points={

@@ -27,6 +27,7 @@ from pf_localization.inputs.sweeps import Sweep, read_laser_scan, read_point_clo
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.maps.grid import OccupancyGrid
+from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
 
@@ -129,7 +130,7 @@ class Pipeline:
 
     # Commands
 
-    def set_map(self, grid: OccupancyGrid, arrival: float = 0.0) -> None:
+    def set_map(self, grid: OccupancyGrid | PreparedMap, arrival: float = 0.0) -> None:
         """Raises LocalizationError for a map with no walls."""
         self._maps.offer(grid, arrival, self.parameters)
 

@@ -45,6 +45,12 @@ def load_map(path: str | Path) -> OccupancyGrid:
         raise LocalizationError(f"{path}: {error}") from None
 
 
+def files_of_map(path: str | Path) -> tuple[Path, Path]:
+    """The YAML file and the image of a map that `load_map` accepts."""
+    path = Path(path).expanduser()
+    return path, _find_image(path, dict(read_yaml(path))["image"])
+
+
 def save_map(grid: OccupancyGrid, yaml_path: str | Path) -> None:
     """Write a YAML file and, beside it, a PNG that `load_map` and map_server read back exactly."""
     yaml_path = Path(yaml_path)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,16 +21,16 @@ SCAN_COLUMNS = "stamp,state,x,y,yaw,var_x,cov_xy,var_y,var_yaw,fit,ess,particles
 
 
 @contextmanager
-def staged(out: Path) -> Iterator[Path]:
+def staged(out: Path, names: Sequence[str] = FILES) -> Iterator[Path]:
     """A folder to write into. Its files replace the earlier results if the block ends well."""
     created = [folder for folder in (out, *out.parents) if not os.path.exists(folder)]
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if in_the_way := [name for name in FILES if (out / name).is_dir()]:
+        if in_the_way := [name for name in names if (out / name).is_dir()]:
             raise LocalizationError(f"cannot write {out / in_the_way[0]}: it is a folder")
         with TemporaryDirectory(prefix=".unfinished_", dir=out) as folder:
             yield Path(folder)
-            _swap(Path(folder), out)
+            _swap(Path(folder), out, names)
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise LocalizationError(f"cannot write to {out}: {reason}") from None
@@ -40,10 +40,10 @@ def staged(out: Path) -> Iterator[Path]:
                 empty.rmdir()
 
 
-def _swap(staging: Path, out: Path) -> None:
+def _swap(staging: Path, out: Path, names: Sequence[str]) -> None:
     """All earlier files leave before any new one comes, so old and new never lie side by side."""
-    moves = [(out / name, staging / f"earlier_{name}") for name in reversed(FILES)]
-    moves += [(staging / name, out / name) for name in FILES]  # the summary marks a whole result
+    moves = [(out / name, staging / f"earlier_{name}") for name in reversed(names)]
+    moves += [(staging / name, out / name) for name in names]  # the last one marks a whole result
     moves = [(source, target) for source, target in moves if source.exists()]
     started = 0
     try:

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.maps.map_file import load_map
+from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
 from pf_localization.replay import outputs
 from pf_localization.replay.bag import Bag
@@ -41,6 +42,8 @@ def replay(
     duration: float | None = None,
     report: bool = True,
     progress: bool = False,
+    prepared: PreparedMap | None = None,
+    finished: Callable[[DriveAnalysis], None] | None = None,
 ) -> dict[str, Any]:
     """Localize a recording and write the results into the folder `out`.
 
@@ -50,6 +53,8 @@ def replay(
         reference: A TUM file to score against.
         start: Seconds to skip, from the bag's first message.
         duration: Seconds to replay, from `start`.
+        prepared: `map_file`, loaded and prepared once for many replays.
+        finished: Is handed the analysis when the last scan is done.
 
     Returns:
         What summary.json holds.
@@ -66,7 +71,7 @@ def replay(
         raise LocalizationError(f"--initial-pose {initial_pose} is not a usable pose")
     truth = Reference(reference) if reference else None
     map_file = map_file or settings.map_file or None
-    grid = load_map(map_file) if map_file else None
+    grid = prepared or (load_map(map_file) if map_file else None)
 
     with Bag(bag) as source, outputs.staged(Path(out).expanduser()) as folder:
         span = _span_ns(source, start, duration)
@@ -101,6 +106,8 @@ def replay(
         changes = analysis.map_changes()
         changed = map_change_findings([each for on_map in changes.values() for each in on_map])
         findings = analysis.findings(source.warnings(), changed)
+        if finished:
+            finished(analysis)
 
         summary = {
             "format_version": FORMAT_VERSION,
