@@ -97,7 +97,8 @@ def new_things(site: Site, rng: Generator) -> str | None:
     y = today.way + rng.choice([-1, 1]) * 0.75
     for index in range(rng.integers(1, 5)):
         today.add_furniture(Box(site.focus[0] + 1.3 * index, y + rng.normal(0, 0.02), 1.1, 0.5))
-    return f"{len(today.furniture) - before}"
+    added = len(today.furniture) - before
+    return f"{added}" if added else None
 
 
 def unmapped_wing(site: Site, rng: Generator) -> str | None:
