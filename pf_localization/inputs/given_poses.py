@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between, compose
-from pf_localization.inputs.odometry_track import OdometryTrack
+from pf_localization.inputs.odometry.track import OdometryTrack
 from pf_localization.localizer.given_pose import GivenPose
 from pf_localization.localizer.health import Origin
 from pf_localization.localizer.localizer import Localizer

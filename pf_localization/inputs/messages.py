@@ -7,7 +7,7 @@ import numpy as np
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry import se3
-from pf_localization.geometry.se2 import FloatArray
+from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.maps.grid import OccupancyGrid, check_map_size
 
@@ -39,6 +39,16 @@ def read_covariance(values: Message) -> FloatArray:
     """The x, y and yaw part of a pose's 6 by 6 covariance."""
     planar = np.ix_((0, 1, 5), (0, 1, 5))
     return np.asarray(values, dtype=np.float64).reshape(6, 6)[planar]
+
+
+def read_pose(message: Message, wanted_frame: str) -> tuple[Pose, FloatArray]:
+    """The planar pose and covariance of a PoseWithCovarianceStamped."""
+    frame = frame_name(message.header.frame_id)
+    if frame not in (wanted_frame, ""):
+        raise LocalizationError(f"it is in the frame {frame!r}, not {wanted_frame!r}")
+    given = message.pose.pose
+    pose = se3.to_plane(read_transform(given.position, given.orientation))
+    return pose, read_covariance(message.pose.covariance)
 
 
 def read_map(message: Message) -> OccupancyGrid:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.map_keeper import MapKeeper
-from pf_localization.inputs.odometry import Odometry
+from pf_localization.inputs.odometry.source import Odometry
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.parameters import Parameters
 

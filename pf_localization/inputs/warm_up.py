@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pf_localization.geometry import se3
-from pf_localization.inputs.sweeps import CloudSweep, LaserSweep
+from pf_localization.inputs.lidar.sweeps import CloudSweep, LaserSweep
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.maps.grid import FREE, OCCUPIED, OccupancyGrid
 from pf_localization.models.beam_model import BeamModel

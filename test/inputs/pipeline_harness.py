@@ -99,7 +99,7 @@ class Run:
         if start:
             self.pipeline.set_pose(self.truth(0.0))
         clock = SimpleNamespace(perf_counter=itertools.count(0.0, update_time).__next__)
-        with patch("pf_localization.inputs.pipeline.clock", clock):
+        with patch("pf_localization.inputs.updater.clock", clock):
             for count, event in enumerate(sorted(self.events, key=lambda e: e.arrival), 1):
                 self._feed(event)
                 if count % batch == 0:

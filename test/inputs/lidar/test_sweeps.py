@@ -10,7 +10,7 @@ from pipeline_harness import cloud_message
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import transform_points
-from pf_localization.inputs.sweeps import CLOUD_BEAMS, read_laser_scan, read_point_cloud
+from pf_localization.inputs.lidar.sweeps import CLOUD_BEAMS, read_laser_scan, read_point_cloud
 from pf_localization.limits import MAX_BEAMS
 from pf_localization.parameters import Parameters
 from pf_localization.simulator import messages

@@ -4,13 +4,13 @@ from collections import deque
 
 from pf_localization.geometry import se3
 from pf_localization.geometry.se2 import Pose
-from pf_localization.inputs.frames import Frames, find_frames, is_usual_base
+from pf_localization.inputs.frames.discovery import Frames, find_frames, is_usual_base
+from pf_localization.inputs.frames.tf_buffer import TfBuffer
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.messages import Message, frame_name, read_transform, stamp_ns
 from pf_localization.inputs.notices import Notifier
-from pf_localization.inputs.odometry_gate import OdometryGate, Sample
-from pf_localization.inputs.odometry_track import Event, OdometryTrack
-from pf_localization.inputs.tf_buffer import TfBuffer
+from pf_localization.inputs.odometry.gate import OdometryGate, Sample
+from pf_localization.inputs.odometry.track import Event, OdometryTrack
 from pf_localization.parameters import Parameters
 
 REMEMBERED_ARRIVALS = 2048  # samples
@@ -46,6 +46,14 @@ class Odometry:
         if self.frames is None:
             return None
         return "tf" if self.frames.moving_link else "topic"
+
+    @property
+    def odom_frame(self) -> str:
+        return self.frames.odom if self.frames else frame_name(self._parameters.odom_frame_id)
+
+    @property
+    def base_frame(self) -> str:
+        return self.frames.base if self.frames else frame_name(self._parameters.base_frame_id)
 
     def on_transform(self, message: Message, arrival: float, static: bool) -> None:
         """Take one TransformStamped."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry import se3
-from pf_localization.inputs.lidar import Lidar
+from pf_localization.inputs.lidar.sensor import Lidar
+from pf_localization.inputs.lidar.sweeps import Sweep
 from pf_localization.inputs.notices import Notifier
-from pf_localization.inputs.odometry import Odometry
-from pf_localization.inputs.odometry_track import MAX_EXTRAPOLATION
-from pf_localization.inputs.sweeps import Sweep
+from pf_localization.inputs.odometry.source import Odometry
+from pf_localization.inputs.odometry.track import MAX_EXTRAPOLATION
 from pf_localization.limits import MAX_LIDARS
 
 SAME_CLOCK = 1.0  # s; stamps farther apart than this, for the same arrival, are on two clocks
@@ -18,6 +18,7 @@ MIN_WAIT = 0.1  # s, whatever `transform_tolerance` says
 LIVE_LOOKAHEAD = 0.025  # s that the live node extrapolates odometry rather than wait for it
 REORDER_WAIT = 0.25  # s that a replay holds a scan for an earlier one from another lidar
 MAX_HELD = 500  # scans
+MAX_BACKLOG = 0.05  # s of work that the live node does on scans that newer ones have overtaken
 
 
 @dataclass(eq=False)
@@ -75,6 +76,13 @@ class ScanQueue:
                     blocked.add(scan.lidar)
         self.held = waiting
         return released
+
+    def skip_overtaken(self, released: list[HeldScan], seconds_each: float) -> None:
+        """In the live node, drop the scans that would make newer ones wait."""
+        for index, scan in enumerate(released if self._live else ()):
+            newer = sum(later.lidar is scan.lidar for later in released[index + 1 :])
+            if newer * seconds_each > MAX_BACKLOG:
+                scan.dropped = scan.dropped or "overload"
 
     def _order(self, scan: HeldScan) -> float:
         if scan.lidar and scan.lidar.own_clock and self._odometry.track.times:

@@ -8,8 +8,8 @@ import numpy as np
 
 from pf_localization.geometry import se3
 from pf_localization.geometry.se2 import FloatArray, Pose, between, compose
-from pf_localization.inputs.odometry_track import OdometryTrack
-from pf_localization.inputs.sweeps import Sweep
+from pf_localization.inputs.lidar.sweeps import Sweep
+from pf_localization.inputs.odometry.track import OdometryTrack
 from pf_localization.models.scan import Scan
 
 MAX_SWEEP = 0.6  # s; no lidar turns more slowly

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pf_localization.inputs.frames.tf_buffer import TfBuffer
 from pf_localization.inputs.messages import frame_name
-from pf_localization.inputs.tf_buffer import TfBuffer
 from pf_localization.parameters import Parameters
 
 USUAL_BASES = ("base_footprint", "base_link")

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pf_localization.geometry.se2 import IDENTITY, between, compose, wrap_angle
-from pf_localization.inputs.odometry_gate import OdometryGate, Sample
-from pf_localization.inputs.odometry_track import HISTORY, MAX_EXTRAPOLATION, Event, OdometryTrack
+from pf_localization.inputs.odometry.gate import OdometryGate, Sample
+from pf_localization.inputs.odometry.track import HISTORY, MAX_EXTRAPOLATION, Event, OdometryTrack
 
 
 def driven(samples):

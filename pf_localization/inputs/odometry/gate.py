@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pf_localization.geometry.se2 import Pose, between, is_near
-from pf_localization.inputs.odometry_track import CLOCK_JUMP, OdometryTrack
+from pf_localization.inputs.odometry.track import CLOCK_JUMP, OdometryTrack
 
 STEADY_PERIOD = 0.11  # s; slower odometry is taken as it comes, as its next sample is too far off
 PATIENCE = 2.5  # periods for which the old path may still go on

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry import se3
-from pf_localization.inputs.frames import Frames, find_frames
-from pf_localization.inputs.tf_buffer import HISTORY, TfBuffer
+from pf_localization.inputs.frames.discovery import Frames, find_frames
+from pf_localization.inputs.frames.tf_buffer import HISTORY, TfBuffer
 from pf_localization.limits import MAX_TF_DEPTH, MAX_TF_FRAMES
 from pf_localization.parameters import Parameters
 

@@ -1,0 +1,1 @@
+"""From odometry on TF or on a topic to one continuous path."""
