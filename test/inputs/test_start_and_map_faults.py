@@ -141,8 +141,10 @@ def test_a_lift_takes_the_pose_for_the_next_floor(pose_time):
 
 def test_the_same_map_every_second_rebuilds_nothing(monkeypatch):
     once = Run().play()
-    built, prepare = [], map_keeper.PreparedMap
-    monkeypatch.setattr(map_keeper, "PreparedMap", lambda *a: built.append(a) or prepare(*a))
+    built, prepare = [], map_keeper.PreparedMap.__init__
+    monkeypatch.setattr(
+        map_keeper.PreparedMap, "__init__", lambda *a: built.append(a) or prepare(*a)
+    )
     run = Run()
     for second in range(8):
         send_map(run, second, run.map)
