@@ -91,6 +91,12 @@ class Parameters:
     transform_tolerance: float = _define(
         1.0, "Seconds that TF is dated ahead, and that a scan waits for odometry.", 0, 3600
     )
+    calibrate: bool = _define(
+        True, "Estimate each lidar's timing and mounting, and the odometry's errors, on the drive."
+    )
+    publish_odometry: bool = _define(
+        False, "On a robot without odometry, send the lidar's own on TF and on `odom_topic`."
+    )
 
     # Starting and recovering
     set_initial_pose: bool = _define(False, "Start from `initial_pose`, if the scans allow it.")

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor
+from typing import Any
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
@@ -147,6 +148,19 @@ class Pipeline:
         if reason:
             return Status(State.WAITING, reason)
         return Status(self._updater.last.estimate.state, describe(self._updater.last.estimate))
+
+    def faults(self) -> list[Notice]:
+        """The sensor faults that last now, each with the latest estimate in its text."""
+        return list(self._notifier.faults.values())
+
+    def calibration(self) -> dict[str, Any]:
+        """What the drive has shown so far, as in summary.json; None for what it has not."""
+        lidars = {
+            lidar.frame: {"clock_offset_s": None, "mounting": None}
+            for lidar in self._queue.lidars.values()
+        }
+        odometry = {"scale": None, "turn_scale": None, "veer_rad_per_m": None}
+        return {"lidars": lidars, "odometry": odometry}
 
     def memory(self) -> Memory | None:
         """What to save for a restart; None unless tracking."""

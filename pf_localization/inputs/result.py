@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pf_localization.geometry.se2 import Pose
+from pf_localization.geometry.se2 import IDENTITY, Pose
 from pf_localization.localizer.estimate import Estimate
 from pf_localization.models.scan import Scan
 
@@ -18,3 +18,6 @@ class Result:
     seconds: float = 0.0  # that the update took
     dropped: str | None = None  # the cause, if the scan was not used
     scan: Scan | None = None  # the beams that were used, each with its start
+    # The lidar's own odometry at `tf_stamp_ns`. Set exactly when it is to be published.
+    odom_to_base: Pose | None = None
+    velocity: Pose = IDENTITY  # with it: m/s ahead, m/s to the left and rad/s
