@@ -27,7 +27,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.report": ["*.html", "*.js", "*.css", "*.j2"]},
+    package_data={
+        f"{NAME}.report": ["*.html", "*.js", "*.css", "*.j2"],
+        f"{NAME}.fleet.page": ["*.html", "*.js", "*.css"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

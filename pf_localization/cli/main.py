@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pf_localization.cli.demo import demo
+from pf_localization.cli.fleet import fleet, update_map
 from pf_localization.cli.replay import replay
 from pf_localization.cli.simulate import simulate
 from pf_localization.errors import LocalizationError
@@ -48,5 +49,5 @@ def warm_up() -> None:
     click.echo(f"They are cached under {cache_folder()}")
 
 
-for command in (replay, simulate, demo):
+for command in (replay, fleet, update_map, simulate, demo):
     main.add_command(command)

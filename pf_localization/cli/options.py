@@ -13,14 +13,20 @@ params_option = click.option(
 assignments_option = click.option(
     "-p", "--param", "assignments", multiple=True, metavar="NAME:=VALUE", help="Set a parameter."
 )
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="One seed gives one result."
+)
 
 
-def parameter_values(params: Path | None, assignments: tuple[str, ...]) -> dict[str, Any]:
-    """What those two options say, by ROS name. An assignment wins over the file."""
+def parameter_values(
+    params: Path | None, assignments: tuple[str, ...], seed: int | None = None
+) -> dict[str, Any]:
+    """What those options say, by ROS name. An assignment wins over the file."""
     from pf_localization.parameter_file import parse_assignments, read_parameter_file
 
     values = read_parameter_file(params, _warn) if params else {}
-    return values | parse_assignments(assignments)
+    values |= parse_assignments(assignments)
+    return values if seed is None else values | {"random_seed": seed}
 
 
 def _warn(text: str) -> None:

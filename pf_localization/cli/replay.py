@@ -4,7 +4,13 @@ from pathlib import Path
 
 import click
 
-from pf_localization.cli.options import PATH, assignments_option, parameter_values, params_option
+from pf_localization.cli.options import (
+    PATH,
+    assignments_option,
+    parameter_values,
+    params_option,
+    seed_option,
+)
 
 
 @click.command()
@@ -20,7 +26,7 @@ from pf_localization.cli.options import PATH, assignments_option, parameter_valu
 @click.option("--reference", type=PATH, metavar="TUM", help="True poses to score against.")
 @params_option
 @assignments_option
-@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="One seed gives one result.")
+@seed_option
 @click.option("--start", type=float, default=0.0, metavar="S", help="Seconds of the bag to skip.")
 @click.option("--duration", type=float, metavar="S", help="Seconds to replay. Else to the end.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
@@ -46,9 +52,7 @@ def replay(
     from pf_localization.replay.run import replay as replay_bag
     from pf_localization.replay.summary import describe
 
-    values = parameter_values(params, assignments)
-    if seed is not None:
-        values["random_seed"] = seed
+    values = parameter_values(params, assignments, seed)
     summary = replay_bag(
         bag,
         out,

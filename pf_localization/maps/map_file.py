@@ -18,6 +18,8 @@ from pf_localization.yaml_file import YamlValue, as_boolean, read_yaml
 
 IMAGE_FORMATS = ("PNG", "PPM", "BMP", "JPEG", "GIF", "TIFF", "TGA")  # PPM covers PGM and PBM
 REQUIRED_KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
+_GREYS = {FREE: 254, OCCUPIED: 0, UNKNOWN: 205}  # as map_saver writes them
+_USUAL_READING = {"mode": "trinary", "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
 _CELLS_PER_BAND = 1 << 20  # the image is converted in bands, so that it is never copied whole
 
 
@@ -47,27 +49,59 @@ def load_map(path: str | Path) -> OccupancyGrid:
 
 def files_of_map(path: str | Path) -> tuple[Path, Path]:
     """The YAML file and the image of a map that `load_map` accepts."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     return path, _find_image(path, dict(read_yaml(path))["image"])
 
 
 def save_map(grid: OccupancyGrid, yaml_path: str | Path) -> None:
     """Write a YAML file and, beside it, a PNG that `load_map` and map_server read back exactly."""
     yaml_path = Path(yaml_path)
-    image_path = yaml_path.with_suffix(".png")
     values = grid.cells[::-1].view(np.uint8)  # unknown becomes 255
     image = Image.fromarray(np.ascontiguousarray(values))
     trinary = not any(image.histogram()[FREE + 1 : OCCUPIED])
     if trinary:
-        image = image.point([{FREE: 254, OCCUPIED: 0}.get(value, 205) for value in range(256)])
+        image = image.point([_GREYS.get(value, _GREYS[UNKNOWN]) for value in range(256)])
+    _write(image, {**_USUAL_READING, "mode": "trinary" if trinary else "raw"}, grid, yaml_path)
+
+
+def save_edited_map(
+    grid: OccupancyGrid, yaml_path: Path, source: str | Path, corner: tuple[int, int]
+) -> None:
+    """As `save_map`, but every cell that is as in the map `source` keeps its grey level.
+
+    Args:
+        corner: The column and row in `grid` of the source's first cell.
+    """
+    source, image_path = files_of_map(source)
+    keys = dict(read_yaml(source))
+    mode = str(keys.get("mode", "trinary")).lower()
+    table = _occupancy_table(mode, keys)
+    levels = np.arange(256, dtype=np.uint8)
+    old = _read_cells(image_path, levels.view(np.int8), use_alpha=False).view(np.uint8)
+    grey = np.full(grid.cells.shape, _GREYS[UNKNOWN], np.uint8)
+    grey[corner[1] :, corner[0] :][: old.shape[0], : old.shape[1]] = old
+    repaint = table[grey] != grid.cells
+    for value in np.unique(grid.cells[repaint]).tolist():
+        choices = np.flatnonzero(table == value)
+        if not len(choices):  # such as unknown under `mode: scale`, which takes transparency
+            return save_map(grid, yaml_path)
+        grey[repaint & (grid.cells == value)] = choices[np.abs(choices - _GREYS[value]).argmin()]
+    reading: dict[str, object] = {**_USUAL_READING, "mode": mode}
+    if mode != "raw":
+        reading |= {key: _number(key, keys[key]) for key in ("occupied_thresh", "free_thresh")}
+        reading["negate"] = int(_is_negated(keys))
+    _write(Image.fromarray(grey[::-1].copy()), reading, grid, yaml_path)
+
+
+def _write(
+    image: Image.Image, reading: dict[str, object], grid: OccupancyGrid, yaml_path: Path
+) -> None:
+    image_path = yaml_path.with_suffix(".png")
     description = {
         "image": image_path.name,
-        "mode": "trinary" if trinary else "raw",
         "resolution": float(grid.resolution),
         "origin": [float(value) for value in grid.origin],
-        "negate": 0,
-        "occupied_thresh": 0.65,
-        "free_thresh": 0.196,
+        **reading,
     }
     try:
         image.save(image_path)
@@ -123,16 +157,18 @@ def _occupancy_table(mode: str, keys: dict[str, YamlValue]) -> NDArray[np.int8]:
             f"free_thresh ({free}) and occupied_thresh ({occupied}) must lie from 0 to 1,"
             " with free_thresh the lower"
         )
-    negate = as_boolean(str(keys["negate"]))
-    if negate is None:
-        negate = _number("negate", keys["negate"]) != 0
-    occupancy = grey / 255 if negate else 1 - grey / 255
+    occupancy = grey / 255 if _is_negated(keys) else 1 - grey / 255
     table = np.full(256, UNKNOWN, dtype=np.int8)
     if mode == "scale" and free < occupied:
         table[:] = np.floor(np.clip((occupancy - free) / (occupied - free), 0, 1) * 100 + 0.5)
     table[occupancy >= np.float32(occupied)] = OCCUPIED
     table[occupancy <= np.float32(free)] = FREE
     return table
+
+
+def _is_negated(keys: dict[str, YamlValue]) -> bool:
+    negate = as_boolean(str(keys["negate"]))
+    return _number("negate", keys["negate"]) != 0 if negate is None else negate
 
 
 @contextmanager

@@ -74,6 +74,12 @@ def is_open(records: Records) -> Mask:
     return np.asarray((passes >= MIN_VIEWS) & (passes // MAJORITY >= records["near"]))
 
 
+def is_blocked(records: Records) -> Mask:
+    """Whether the views agree that something stands in or beside each cell."""
+    near = records["near"]
+    return np.asarray((near >= MIN_VIEWS) & (near // MAJORITY >= records["passes"]))
+
+
 def is_solid(records: Records) -> Mask:
     """Whether the views agree that something fixed stands in each cell."""
     hits = records["hits"]
@@ -179,7 +185,7 @@ def _groups(grid: OccupancyGrid, cells: Cells) -> Iterator[Cells]:
 def _change(kind: str, sightings: Sightings, cells: Cells) -> MapChange:
     size = _cells_per_block(sightings.grid)
     centres = sightings.grid.to_map((np.unique(cells // size, axis=0) + 0.5) * size)
-    return MapChange(kind, centres, float(sightings.at(cells)["since_ms"].min()) / 1e3, cells)
+    return MapChange(kind, centres, float(sightings.at(cells)["since_ds"].min()) / 10, cells)
 
 
 def _cells_per_block(grid: OccupancyGrid) -> int:

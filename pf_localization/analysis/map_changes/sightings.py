@@ -27,17 +27,17 @@ TOLERANCE, TOLERANCE_CELLS, TOLERANCE_PER_METRE = 0.1, 1.5, 0.015  # m, cells, a
 MIN_VIEWS = 3  # that must agree
 # People move, and a load or the floor travels with the robot. A fixed thing is hit again later,
 # from somewhere else.
-LASTING_MS, BASELINE = 1500, 0.5  # ms, m
-SETTLED_MS = 30_000  # a person seldom stands on one spot for this long
+LASTING_DS, BASELINE = 15, 0.5  # tenths of a second, and m
+SETTLED_DS = 300  # a person seldom stands on one spot for this long
 REMOVED_AFTER = 8  # passes in a row, through what had been solid
-REVISIT_MS = 30_000  # after this long out of sight, earlier counts are halved
+REVISIT_DS = 300  # after this long out of sight, earlier counts are halved
 FINEST_ANGLE = math.radians(0.25)  # beams closer together are traced as one
 
 UNSEEN, GLIMPSED, LASTING, SETTLED = range(4)
 RECORD = np.dtype(
     [
-        ("latest_ms", "u4"),  # the last view that counted here; 0 if there is none
-        ("since_ms", "u4"),  # when the present state was first seen
+        ("latest_ds", "u4"),  # the last view that counted here; 0 if there is none
+        ("since_ds", "u4"),  # when the present state was first seen
         ("hits", "u1"),  # views with an end in the cell
         ("near", "u1"),  # views with an end in it or in a neighbour
         ("passes", "u1"),  # views with a beam through it, clear of every end
@@ -65,16 +65,16 @@ class Sightings:
     def __init__(self, grid: OccupancyGrid, zero: float = 0.0) -> None:
         self.grid = pooled(grid, max(1, round(CELL / grid.resolution)))
         self.views = 0
-        self._zero = zero
+        self.zero = zero
         self._picker = ViewPicker()
-        self._border = math.ceil(MAX_GROWTH / self.grid.resolution / TILE)  # tiles
+        self._border = math.ceil(MAX_GROWTH / self.grid.resolution / TILE) + 3  # tiles
         shape = [side // TILE + 1 + 2 * self._border for side in self.grid.cells.shape]
         self._directory = np.zeros(shape, np.int32)  # tile 0 stays empty, for all unseen floor
         self._tiles = np.zeros((1, TILE, TILE), RECORD)
         self._used = 1
 
     def add(self, result: Result) -> None:
-        for view in self._picker.add(result, result.arrival - self._zero):
+        for view in self._picker.add(result, result.arrival - self.zero):
             self.add_view(view)
 
     def finish(self) -> None:
@@ -88,24 +88,27 @@ class Sightings:
         shift = self._border * TILE
         beams = Scan(view.beams.astype(float)).moved(pose).beams * scale + shift
         base = (pose[0] * scale + shift, pose[1] * scale + shift)
-        reach = MAX_RANGE * scale + TILE
+        reach = MAX_RANGE * scale + 2 * TILE
         lowest, highest = beams[:, 2:].min(axis=0) - reach, beams[:, 2:].max(axis=0) + reach
         if not (lowest.min() >= 0 and (highest / TILE < self._directory.shape[::-1]).all()):
             return  # the kernel checks no bounds
         self._reserve(int(np.prod((highest - lowest) // TILE + 2)))
-        now_ms = max(1, round(view.time * 1e3)) % 2**32
-        self._used = _count(self._directory, self._tiles, self._used, beams, base, scale, now_ms)
+        now_ds = max(1, round(view.time * 10)) % 2**32
+        self._used = _count(self._directory, self._tiles, self._used, beams, base, scale, now_ds)
         self.views += 1
 
     def at(self, cells: Cells) -> Records:
         """A copy of each cell's record."""
-        column, row = cells[..., 0], cells[..., 1]
-        height, width = self._directory.shape
-        tiles = self._directory[
-            ((row >> _SHIFT) + self._border).clip(0, height - 1),
-            ((column >> _SHIFT) + self._border).clip(0, width - 1),
-        ]
-        return self._tiles.take((tiles * TILE + row % TILE) * TILE + column % TILE)
+        return self._tiles.take(self._indices(cells))
+
+    def put(self, cells: Cells, records: Records) -> None:
+        """Replace the records of cells that `seen` gave, here or for another drive on this map."""
+        places = self._places(cells)
+        missing = np.unique(places[self._directory.take(places) == 0])
+        self._reserve(len(missing))
+        self._directory.put(missing, self._used + np.arange(len(missing)))
+        self._used += len(missing)
+        self._tiles.put(self._indices(cells), records)
 
     def seen(self) -> Iterator[tuple[Cells, Records]]:
         """Every cell that a beam reached, with its record, a batch at a time."""
@@ -113,10 +116,19 @@ class Sightings:
         for first in range(0, len(places), 256):
             rows, columns = places[first : first + 256].T
             records = self._tiles.take(self._directory[rows, columns], axis=0)
-            reached = np.flatnonzero(records["latest_ms"] | records["crossed"])
+            reached = np.flatnonzero(records["latest_ds"] | records["crossed"])
             tile, row, column = np.unravel_index(reached, records.shape)
             corners = (np.column_stack([columns, rows]) - self._border) * TILE
             yield corners[tile] + np.column_stack([column, row]), records.take(reached)
+
+    def _places(self, cells: Cells) -> NDArray[np.intp]:
+        """Each cell's flat index in the directory, whose outermost entries stay empty."""
+        column, row = np.moveaxis((cells >> _SHIFT) + self._border, -1, 0)
+        return np.asarray(np.ravel_multi_index((row, column), self._directory.shape, mode="clip"))
+
+    def _indices(self, cells: Cells) -> NDArray[np.intp]:
+        tiles = self._directory.take(self._places(cells)).astype(np.intp)
+        return (tiles * TILE + cells[..., 1] % TILE) * TILE + cells[..., 0] % TILE
 
     def _reserve(self, more: int) -> None:
         if self._used + more > len(self._tiles):
@@ -138,7 +150,7 @@ def _count(
     beams: FloatArray,
     base: tuple[float, float],
     scale: float,
-    now_ms: int,
+    now_ds: int,
 ) -> Any:
     """Count one view, given in the directory's cells at `scale` to the metre. Returns `used`."""
     rays = _rays(beams, scale)
@@ -148,13 +160,13 @@ def _count(
     for end in ends:
         x, y = beams[end, 0], beams[end, 1]
         cell = _cell(directory, tiles, in_use, x, y)
-        if _is_first_in_view(cell, now_ms):
-            _hit(cell, x, y, base, rays[end, _LENGTH], scale, now_ms)
+        if _is_first_in_view(cell, now_ds):
+            _hit(cell, x, y, base, rays[end, _LENGTH], scale, now_ds)
     for end in ends:
         for neighbour in range(9):
             x, y = beams[end, 0] + neighbour % 3 - 1, beams[end, 1] + neighbour // 3 - 1
             cell = _cell(directory, tiles, in_use, x, y)
-            if _is_first_in_view(cell, now_ms):
+            if _is_first_in_view(cell, now_ds):
                 cell["near"] += 1
                 cell["streak"] = 0
     dx, dy = 0.0, 0.0
@@ -166,8 +178,8 @@ def _count(
         for step in range(int(min(rays[beam, _LENGTH], reach) + 0.5)):
             cell = _cell(directory, tiles, in_use, x + step * dx, y + step * dy)
             cell["crossed"] = 1
-            if step < clear and _is_first_in_view(cell, now_ms):
-                _pass(cell, now_ms)
+            if step < clear and _is_first_in_view(cell, now_ds):
+                _pass(cell, now_ds)
     return in_use[0]
 
 
@@ -218,18 +230,18 @@ def _cell(
 
 
 @helper
-def _is_first_in_view(cell: Any, now_ms: int) -> bool:
+def _is_first_in_view(cell: Any, now_ds: int) -> bool:
     """Whether this view has yet to count in the cell. If so, makes room for its count."""
-    if cell["latest_ms"] == now_ms:
+    if cell["latest_ds"] == now_ds:
         return False
     most = max(cell["near"], cell["passes"])
-    if most == 255 or (now_ms - cell["latest_ms"] > REVISIT_MS and most > 2 * MIN_VIEWS):
+    if most == 255 or (now_ds - cell["latest_ds"] > REVISIT_DS and most > 2 * MIN_VIEWS):
         cell["hits"] //= 2
         cell["near"] //= 2
         cell["passes"] //= 2
-    if cell["latest_ms"] == 0:
-        cell["since_ms"] = now_ms
-    cell["latest_ms"] = now_ms
+    if cell["latest_ds"] == 0:
+        cell["since_ds"] = now_ds
+    cell["latest_ds"] = now_ds
     return True
 
 
@@ -241,7 +253,7 @@ def _hit(
     base: tuple[float, float],
     length: float,
     scale: float,
-    now_ms: int,
+    now_ds: int,
 ) -> None:
     cell["hits"] += 1
     cell["near"] += 1
@@ -253,18 +265,18 @@ def _hit(
     from_x = min(max((base[0] - x) * to_dm, -127.0), 127.0)
     from_y = min(max((base[1] - y) * to_dm, -127.0), 127.0)
     if cell["thing"] == UNSEEN:
-        cell["thing"], cell["since_ms"], cell["range_dm"] = GLIMPSED, now_ms, 255
+        cell["thing"], cell["since_ds"], cell["range_dm"] = GLIMPSED, now_ds, 255
         cell["from_x_dm"], cell["from_y_dm"] = round(from_x), round(from_y)
     moved_dm = math.hypot(from_x - cell["from_x_dm"], from_y - cell["from_y_dm"])
-    if now_ms - cell["since_ms"] >= LASTING_MS and moved_dm >= 10 * BASELINE:
+    if now_ds - cell["since_ds"] >= LASTING_DS and moved_dm >= 10 * BASELINE:
         cell["thing"] = max(cell["thing"], LASTING)
-    if cell["thing"] == LASTING and now_ms - cell["since_ms"] >= SETTLED_MS:
+    if cell["thing"] == LASTING and now_ds - cell["since_ds"] >= SETTLED_DS:
         cell["thing"] = SETTLED
     cell["range_dm"] = min(cell["range_dm"], int(length * to_dm))
 
 
 @helper
-def _pass(cell: Any, now_ms: int) -> None:
+def _pass(cell: Any, now_ds: int) -> None:
     cell["passes"] += 1
     cell["streak"] = min(cell["streak"] + 1, 255)
     if cell["streak"] == MIN_VIEWS:
@@ -272,4 +284,4 @@ def _pass(cell: Any, now_ms: int) -> None:
     # Glass lets beams through all along. This stopped them until now, so it was taken away.
     elif cell["streak"] == REMOVED_AFTER and cell["near"] and cell["passes"] <= REMOVED_AFTER + 1:
         cell["hits"] = cell["near"] = 0
-        cell["since_ms"] = now_ms
+        cell["since_ds"] = now_ds

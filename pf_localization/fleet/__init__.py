@@ -1,0 +1,1 @@
+"""Many bags at once: their reports and an overview, or an updated map."""
