@@ -34,6 +34,7 @@
   <exec_depend>nav2_map_server</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosbag2</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
 
   <!-- Ubuntu 24.04 has no python3-numba, and rosbags and plotly come from pip:

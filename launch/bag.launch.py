@@ -47,10 +47,12 @@ def has_own_clock(bag: Path) -> bool:
 
 
 def bag_options(context: LaunchContext) -> list[str]:
-    """The player's options that depend on the bag."""
+    """The player's options that depend on the bag. Raises for arguments that it would refuse."""
     bag = Path(path_argument(context, "bag"))
     if not bag.exists():
         raise FileNotFoundError(f"there is no bag at {bag}")
+    if float(context.launch_configurations["delay"]) < 0:
+        raise ValueError("delay cannot be negative")
     return [str(bag), *([] if has_own_clock(bag) else ["--clock", "100"])]
 
 
@@ -59,7 +61,8 @@ def playback(context: LaunchContext) -> list[Action]:
     settings = Parameters().updated(localizer_parameters(context))
     moved = [*MOVED_ASIDE, *([f"/{settings.map_topic.lstrip('/')}"] if settings.map_file else [])]
     command = ["ros2", "bag", "play", *bag_options(context), "--disable-keyboard-controls"]
-    command += ["--rate", arguments["rate"], "--delay", arguments["delay"]]
+    command += ["--rate", arguments["rate"]]
+    command += ["--delay", arguments["delay"]] if float(arguments["delay"]) else []  # refuses 0
     command += ["--loop"] if is_true(context, "loop") else []
     command += ["--remap", *(f"{topic}:=/recorded{topic}" for topic in moved)]
     return [

@@ -160,7 +160,7 @@ class Parameters:
         "How survivors are chosen.",
         choices=("systematic", "stratified", "residual", "multinomial"),
     )
-    resample_interval: int = _define(1, "Fewest updates between resamplings.", 1, 1_000_000)
+    resample_interval: int = _define(1, "Fewest updates between resamplings.", 0, 1_000_000)
     update_min_d: float = _define(0.05, "Travel between particle updates, m.", 0, 1000)
     update_min_a: float = _define(0.05, "Turn between particle updates, rad.", 0, 1000)
     refine_pose: bool = _define(True, "Match every scan to the map for the published pose.")

@@ -25,7 +25,7 @@ from tf2_msgs.msg import TFMessage
 from pf_localization.bringup.isolation import isolate, spare_domain
 from pf_localization.maps.map_file import save_map
 from pf_localization.node.ros.endpoints import Endpoints, best_effort, latched, reliable
-from pf_localization.node.ros.inbox import Inbox
+from pf_localization.node.ros.executor import Executor
 from pf_localization.simulator.drive import Drive, Event
 from pf_localization.simulator.messages import TYPESTORE, stamp_of
 
@@ -86,10 +86,12 @@ class Rig:
         self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("rig", namespace=namespace, context=self.context)
+        # Clients have a node of their own, as rclpy's executor would take the recordings' messages.
+        self.caller = rclpy.create_node("rig_caller", namespace=namespace, context=self.context)
         self._executor = SingleThreadedExecutor(context=self.context)
-        self._executor.add_node(self.node)
-        self._inbox = Inbox(self.node)
-        self.endpoints = Endpoints(self.node, self._inbox)
+        self._executor.add_node(self.caller)
+        self._loop = Executor(self.node)
+        self.endpoints = Endpoints(self._loop)
         self.publishers = {
             topic: self.endpoints.publisher(kind, topic[1:], qos)
             for topic, (kind, qos) in TOPICS.items()
@@ -108,6 +110,7 @@ class Rig:
         for process in self._processes:
             process.stop()
         self._executor.shutdown()
+        self.caller.destroy_node()
         self.node.destroy_node()
         rclpy.shutdown(context=self.context)
         os.environ.clear()
@@ -153,7 +156,7 @@ class Rig:
         """Drive on until the condition holds. The timeout allows for compiling the kernels."""
         end = time.monotonic() + timeout
         while True:
-            now = self._inbox.drain()
+            now = self._loop.spin_once(0.0)
             if condition():
                 return
             if now > end:
@@ -165,12 +168,12 @@ class Rig:
 
     def call(self, kind: Any, service: str, request: Any = None) -> Any:
         """Call a service while the robot drives on, and return its response."""
-        client = self.node.create_client(kind, service)
+        client = self.caller.create_client(kind, service)
         self.until(client.service_is_ready)
         self.run(0.1)  # the server has to discover the client too
         future = client.call_async(request or kind.Request())
         self.until(lambda: self._executor.spin_once(0) or future.done())
-        self.node.destroy_client(client)
+        self.caller.destroy_client(client)
         return future.result()
 
     @property

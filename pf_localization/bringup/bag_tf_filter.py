@@ -3,15 +3,14 @@
 from functools import partial
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
 from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
-from pf_localization.node.ros.inbox import Inbox
+from pf_localization.node.ros.executor import Executor
 from pf_localization.node.ros.process import ros_process
 
-TICK = 0.01  # s
+LONGEST_WAIT = 0.1  # s
 
 
 class BagTfFilter(Node):
@@ -20,12 +19,11 @@ class BagTfFilter(Node):
     def __init__(self) -> None:
         super().__init__("bag_tf_filter")
         self._global_frame = self.declare_parameter("global_frame_id", "map").value.lstrip("/")
-        inbox = Inbox(self)
-        endpoints = Endpoints(self, inbox)
+        self.loop = Executor(self)
+        endpoints = Endpoints(self.loop)
         for topic, qos in (("/tf", reliable(100)), ("/tf_static", latched(100))):
             relay = partial(self._relay, endpoints.publisher(TFMessage, topic, qos))
-            endpoints.subscribe(TFMessage, f"/recorded{topic}", qos, relay)
-        self.create_timer(TICK, inbox.drain, clock=Clock(clock_type=ClockType.STEADY_TIME))
+            endpoints.subscribe(TFMessage, f"/recorded{topic}", qos, relay, urgent=lambda: True)
 
     def _relay(self, publisher: Any, message: TFMessage, _: float) -> None:
         kept = [
@@ -39,5 +37,7 @@ class BagTfFilter(Node):
 
 def main() -> None:
     """Run the filter until a signal."""
-    with ros_process() as spin:
-        spin(BagTfFilter())
+    with ros_process() as running:
+        node = BagTfFilter()
+        while running():
+            node.loop.spin_once(LONGEST_WAIT)

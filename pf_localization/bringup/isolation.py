@@ -3,6 +3,17 @@
 import os
 from collections.abc import MutableMapping
 
+DEFAULT_MIDDLEWARE = "rmw_fastrtps_cpp"  # every ROS 2 distribution comes with it
+CONFINABLE = (DEFAULT_MIDDLEWARE, "rmw_cyclonedds_cpp")  # Zenoh ignores the discovery range
+# Each can name other computers, and overrides the discovery range.
+WAYS_OUT = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "CYCLONEDDS_URI",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+)
+
 
 def isolate(environment: MutableMapping[str, str], domain_id: int) -> dict[str, str]:
     """Confine ROS processes started with `environment` to this computer and to one domain.
@@ -10,10 +21,13 @@ def isolate(environment: MutableMapping[str, str], domain_id: int) -> dict[str, 
     Returns:
         The variables that were set, which another terminal needs in order to join.
     """
-    # Both name other computers, and both override the discovery range.
-    environment.pop("ROS_STATIC_PEERS", None)
-    environment.pop("ROS_DISCOVERY_SERVER", None)
-    variables = {"ROS_DOMAIN_ID": str(domain_id)}
+    for name in WAYS_OUT:
+        environment.pop(name, None)
+    middleware = environment.get("RMW_IMPLEMENTATION", "")
+    variables = {
+        "RMW_IMPLEMENTATION": middleware if middleware in CONFINABLE else DEFAULT_MIDDLEWARE,
+        "ROS_DOMAIN_ID": str(domain_id),
+    }
     if environment.get("ROS_DISTRO") == "humble":
         variables["ROS_LOCALHOST_ONLY"] = "1"
     else:

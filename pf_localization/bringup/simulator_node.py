@@ -13,6 +13,7 @@ from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
@@ -124,7 +125,7 @@ def _read_parameters(node: Node) -> dict[str, Any]:
 def main() -> None:
     """Drive until stopped."""
     try:
-        with ros_process() as spin:
+        with ros_process() as running:
             node = Node("pf_simulator")
             values = _read_parameters(node)
             world = choose_world(values.pop("world"), values.pop("map_file"))
@@ -135,7 +136,10 @@ def main() -> None:
             x, y, yaw = drive.true_pose(0.0)
             node.get_logger().info(f"The robot starts at x {x:.2f} m, y {y:.2f} m, yaw {yaw:.2f}")
             SimulatedRobot(node, drive, give_initial_pose)
-            spin(node)
+            executor = SingleThreadedExecutor()
+            executor.add_node(node)
+            while running():
+                executor.spin_once()
     except LocalizationError as error:
         sys.exit(f"Error: {error}")
 

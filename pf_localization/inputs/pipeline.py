@@ -181,6 +181,11 @@ class Pipeline:
         return self._maps.grid
 
     @property
+    def prepared_map(self) -> PreparedMap | None:
+        """The one in use."""
+        return self._updater.prepared_map
+
+    @property
     def odom_frame(self) -> str:
         return self._odometry.odom_frame
 

@@ -34,6 +34,7 @@ class Updater:
         notifier: Notifier,
     ) -> None:
         self.localizer: Localizer | None = None  # once there is a map
+        self.prepared_map: PreparedMap | None = None
         self.recalled: Memory | None = None  # to offer with the next scan
         self.last = Result(0, 0, 0.0, Estimate(State.WAITING))  # of the last scan that was used
         self.dropped: Counter[str] = Counter()
@@ -46,6 +47,7 @@ class Updater:
             self.localizer.set_parameters(parameters)
 
     def set_map(self, prepared: PreparedMap, arrival: float) -> None:
+        self.prepared_map = prepared
         if self.localizer:
             self.localizer.set_map(prepared)
             self._poses.map_changed(arrival)

@@ -1,94 +1,95 @@
-"""The lifecycle node: its transitions, its live parameters, and the timer that does the work."""
+"""The lifecycle node: its transitions, its live parameters, and the loop that does the work."""
 
 import gc
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Container
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.clock import Clock, ClockType
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from pf_localization.errors import LocalizationError
+from pf_localization.inputs.map_keeper import require_walls
 from pf_localization.inputs.warm_up import warm_up
 from pf_localization.localizer.estimate import Memory
-from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.node.ros.endpoints import Endpoints
-from pf_localization.node.ros.gates import Occasional
-from pf_localization.node.ros.inbox import Inbox
-from pf_localization.node.ros.pacer import TICK
-from pf_localization.node.ros_parameters import check_topics, declare_parameters, our_values
+from pf_localization.models.prepared_map import PreparedMap
+from pf_localization.node.internal_errors import InternalErrors, describe
+from pf_localization.node.ros.executor import Executor
+from pf_localization.node.ros_parameters import check, declare_parameters, our_values
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path
 from pf_localization.node.wiring import Wiring
 from pf_localization.parameters import Parameters
+from pf_localization.paths import user_path
 
 if TYPE_CHECKING:
     from pf_localization.node.bond import Bond
 
 T = TypeVar("T")
 
-MAP_NAMES = {"map_file", "map_topic", "global_frame_id"}  # the served map depends on these
+# s between ticks when nothing comes. Just over a 10 Hz lidar's period, so that its scans suffice.
+LONGEST_WAIT = 0.11
+JOB_POLL = 0.01  # s between looks at a job that a request is waiting for
+CHANGING_SERVICES = (ChangeState, SetParameters, SetParametersAtomically)
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
 class LocalizationNode(LifecycleNode):
-    """Localizes while active. Everything but the worker's long jobs runs on one thread."""
+    """Localizes while active. Everything but long jobs runs on the thread that calls `tick`."""
 
     def __init__(self, name: str) -> None:
-        self._occasional = Occasional()
         super().__init__(name)
-        self._inbox = Inbox(self)
-        self._worker = ThreadPoolExecutor(max_workers=1)
-        self._saver = PoseSaver(self.get_namespace(), self._worker, self.get_logger().warning)
-        self._bond_endpoints = Endpoints(self, self._inbox)
+        self._errors = InternalErrors(self.get_logger().error)
+        self._loop = Executor(self, self._errors)
+        self._worker = ThreadPoolExecutor(max_workers=1)  # prepares maps and runs searches
+        self._saver = PoseSaver(self.get_namespace(), self.get_logger().warning)
         self._bond: Bond | None = None
         self._wiring: Wiring | None = None
         self._memory: Memory | None = None  # where the robot was at the last deactivation
-        self._active = False
         # After the above: if this raises, newer rclpy still calls destroy_node at shutdown.
         self.settings = declare_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
-        # On the steady clock: a paused simulation must not stop the bond or the diagnostics.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(TICK, self._tick, MutuallyExclusiveCallbackGroup(), steady)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(self._change_state, service.callback)
-
-    @property
-    def default_callback_group(self) -> Occasional:
-        """rclpy puts its dozen services for parameters and the lifecycle here."""
-        return self._occasional
 
     def start(self) -> bool:
         """Configure and activate without a manager. Returns whether that worked."""
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
+    def tick(self, timeout: float = LONGEST_WAIT, deferred: Container[type] = ()) -> None:
+        """Wait for a scan or a request, then do all that is due."""
+        now = self._loop.spin_once(timeout, deferred)
+        if self._bond:
+            self._bond.tick(self.settings.bond_heartbeat_period, now)
+        if self._wiring:
+            with self._errors:
+                self._wiring.tick(now)
+                if self._wiring.is_active:
+                    self._saver.tick(self._wiring.pipeline.memory, self.settings, now)
+
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        settings = self.settings
         try:
             # Topics come first, so that discovery runs while the kernels load.
-            self._wiring = Wiring(self, self._inbox, self._worker, self.settings)
+            self._wiring = Wiring(self._loop, self._worker, self._errors, settings)
             with suppress(ImportError):
                 from pf_localization.node.bond import Bond
 
-                self._bond = Bond(self._bond_endpoints, Endpoints(self, self._inbox))
-            grid = _load_map(self.settings.map_file) if self.settings.map_file else None
+                self._bond = Bond(self._loop)
             self.get_logger().info("loading the kernels; the first start compiles them")
-            warm_up(self.settings)
-            if grid is not None:
-                _set_map(self._wiring, grid, self.settings.map_file)
-                self._wiring.serve_map()
+            loaded = self._while_ticking(partial(_load_map, settings))
+            self._while_ticking(partial(warm_up, settings))
+            self._wiring.apply(settings, loaded)
             if memory := self._recall():
                 self._wiring.pipeline.recall(memory)
         except Exception as error:  # rclpy would swallow it without a word
-            self.get_logger().error(f"cannot configure: {error}")
+            self.get_logger().error(f"cannot configure: {_cause(error)}")
             self._release()
             return FAILURE
         return SUCCESS
@@ -96,10 +97,9 @@ class LocalizationNode(LifecycleNode):
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         assert self._wiring is not None
         now = time.monotonic()
-        self._active = True
         self._wiring.activate(now)
         if self._bond:
-            self._bond.start(self.settings.bond_heartbeat_period, now)
+            self._bond.start(now)
         self.get_logger().info("active")
         return SUCCESS
 
@@ -122,42 +122,33 @@ class LocalizationNode(LifecycleNode):
         return SUCCESS
 
     def destroy_node(self) -> None:
+        """The process is ending."""
+        # The bond is left to time out. Told that it is broken, Nav2's manager would at once send
+        # a request to this process, and wait for ever for the answer.
+        self._bond = None
         self._release()
-        self._worker.shutdown()  # lets the last pose reach the disk
+        self._worker.shutdown(wait=False, cancel_futures=True)
         super().destroy_node()
-
-    def _tick(self) -> None:
-        now = self._inbox.drain()
-        self._occasional.tick(now)
-        if self._bond:
-            self._bond.tick(now)
-        if self._wiring:
-            self._wiring.tick(now)
-            if self._active:
-                self._saver.tick(self._wiring.pipeline.memory, self.settings, now)
-        delay = self._wiring.pacer.delay(time.monotonic()) if self._wiring else TICK
-        self._timer.timer_period_ns = round(delay * 1e9)
-        self._timer.reset()
+        self._saver.wait()
 
     def _stop(self) -> None:
         """Stop publishing, break the bond, and save the pose."""
-        if self._wiring is None or not self._active:
+        if self._wiring is None or not self._wiring.is_active:
             return
-        self._active = False
         now = time.monotonic()
+        self._wiring.deactivate(now)
         if self._bond:
             self._bond.stop(now)
         self._memory = self._wiring.pipeline.memory()
         if self._memory:
             self._saver.save(self._memory, self.settings)
-        self._wiring.deactivate(now)
 
     def _release(self) -> None:
         """Drop the map, the filter, and the topics and services."""
         self._stop()
-        if self._wiring:
-            self._wiring.close()
-        self._bond_endpoints.close()
+        for part in (self._wiring, self._bond):
+            if part:
+                part.close()
         self._wiring = self._bond = None
 
     def _recall(self) -> Memory | None:
@@ -174,34 +165,43 @@ class LocalizationNode(LifecycleNode):
             return None
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        """Take a set of changes whole, or refuse it whole."""
+        """Take a set of changes whole, or refuse it whole: all that can fail comes first."""
         changes = our_values(parameters)
         try:
             settings = self.settings.updated(changes)
-            check_topics(settings)
+            check(self, settings)
             if self._wiring and changes:
-                self._apply(self._wiring, settings, set(changes))
-        except LocalizationError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+                loaded = self._prepare(self._wiring, settings, changes)
+                self._wiring.apply(settings, loaded)
+        except Exception as error:
+            return SetParametersResult(successful=False, reason=_cause(error))
         self.settings = settings
         return SetParametersResult(successful=True)
 
-    def _apply(self, wiring: Wiring, settings: Parameters, names: set[str]) -> None:
-        if "cloud_topic" in names:  # the one parameter that can need another kernel
+    def _prepare(
+        self, wiring: Wiring, settings: Parameters, changed: Container[str]
+    ) -> PreparedMap | None:
+        """Do the slow part of a change. Returns the map that it names, if any."""
+        loaded = None
+        if "map_file" in changed and settings.map_file:
+            if settings.first_map_only and wiring.pipeline.grid:
+                raise LocalizationError("map_file cannot change while first_map_only is set")
+            loaded = self._while_ticking(partial(_load_map, settings))
+        if "cloud_topic" in changed:  # the one parameter that can need another kernel
             self._while_ticking(partial(warm_up, settings))
-        serves_anew = settings.map_file and names & MAP_NAMES
-        if serves_anew:
-            grid = self._while_ticking(partial(_load_map, settings.map_file))
-            _set_map(wiring, grid, settings.map_file)
-        wiring.apply(settings)
-        if serves_anew:
-            wiring.serve_map()
+        ready = None
+        while (prepared := wiring.pipeline.prepared_map) is not ready:  # another may come meanwhile
+            assert prepared is not None
+            self._while_ticking(partial(prepared.likelihood_field, settings))
+            ready = prepared
+        return loaded
 
     def _while_ticking(self, job: Callable[[], T]) -> T:
         """Wait for a long job on the worker thread, and meanwhile keep TF and the bond going."""
         future = self._worker.submit(job)
-        while not wait([future], TICK).done:
-            self._tick()
+        while not future.done():
+            self.tick(JOB_POLL, CHANGING_SERVICES)
+        self.tick(0.0, CHANGING_SERVICES)  # takes up a map that the worker prepared before the job
         return future.result()
 
     def _change_state(self, change: Callable[..., Any], request: Any, response: Any) -> Any:
@@ -214,14 +214,23 @@ class LocalizationNode(LifecycleNode):
             return response
 
 
-def _load_map(path: str) -> OccupancyGrid:
+def _load_map(settings: Parameters) -> PreparedMap | None:
+    if not settings.map_file:
+        return None
     from pf_localization.maps.map_file import load_map  # Pillow is needless beside a map server
 
-    return load_map(Path(path).expanduser())
-
-
-def _set_map(wiring: Wiring, grid: OccupancyGrid, path: str) -> None:
+    path = settings.map_file
     try:
-        wiring.pipeline.set_map(grid, time.monotonic())
-    except LocalizationError as error:
-        raise LocalizationError(f"{path}: {error}") from error
+        grid = load_map(user_path(path))
+        _ = grid.fingerprint  # cached, and slow for a large map
+        try:
+            require_walls(grid)
+        except LocalizationError as error:
+            raise LocalizationError(f"{path}: {error}") from None
+        return PreparedMap(grid, settings)
+    except MemoryError:
+        raise LocalizationError(f"{path}: the map is too large for the memory") from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, LocalizationError) else describe(error)

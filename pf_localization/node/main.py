@@ -22,14 +22,15 @@ def _run(name: str, managed: bool) -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     try:
-        with ros_process() as spin:
+        with ros_process() as running:
             from pf_localization.node.lifecycle import LocalizationNode
 
             node = LocalizationNode(name)
             try:
                 if (not managed or node.settings.autostart_node) and not node.start():
                     sys.exit(1)
-                spin(node)
+                while running():
+                    node.tick()
             finally:
                 node.destroy_node()
     except LocalizationError as error:

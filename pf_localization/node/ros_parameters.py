@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import InvalidTopicNameException
-from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.validate_full_topic_name import validate_full_topic_name
 
-from pf_localization.errors import LocalizationError
+from pf_localization.node.topics import input_topics
 from pf_localization.parameters import SPECS, Parameters, Spec, unknown_name_message
+from pf_localization.paths import user_path
 
 
 def declare_parameters(node: Node) -> Parameters:
@@ -21,7 +19,7 @@ def declare_parameters(node: Node) -> Parameters:
         if not (name in SPECS or node.has_parameter(name) or name.startswith("qos_overrides.")):
             node.get_logger().warning(unknown_name_message(name))
     settings = Parameters().updated(our_values(given.values()))
-    check_topics(settings)
+    check(node, settings)
     declarations = [(name, settings.get(name), _descriptor(spec)) for name, spec in SPECS.items()]
     node.declare_parameters("", declarations, ignore_override=True)
     return settings
@@ -36,25 +34,11 @@ def our_values(parameters: Iterable[Parameter]) -> dict[str, object]:
     }
 
 
-def scan_topics(settings: Parameters) -> list[str]:
-    """The LaserScan topics, each once."""
-    names = (name.strip() for name in (settings.scan_topic, *settings.extra_scan_topics.split(",")))
-    return list(dict.fromkeys(filter(None, names)))
-
-
-def input_topics(settings: Parameters) -> list[str]:
-    """Every topic that a parameter names."""
-    return [*scan_topics(settings), settings.cloud_topic, settings.odom_topic, settings.map_topic]
-
-
-def check_topics(settings: Parameters) -> None:
-    """Refuse a topic name that ROS cannot subscribe to."""
-    for topic in filter(None, input_topics(settings)):
-        try:
-            validate_full_topic_name(expand_topic_name(topic, "node", "/"))
-        except (InvalidTopicNameException, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(":")
-            raise LocalizationError(f"cannot subscribe to {topic!r}. {cause}") from None
+def check(node: Node, settings: Parameters) -> None:
+    """Refuse the values that are wrong only for a node: its topics' names, and its paths."""
+    input_topics(node, settings)
+    user_path(settings.map_file)
+    user_path(settings.saved_pose_filepath)
 
 
 def _descriptor(spec: Spec) -> ParameterDescriptor:

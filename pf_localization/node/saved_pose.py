@@ -3,8 +3,9 @@
 import json
 import math
 import os
+import uuid
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from pf_localization.geometry.se2 import is_near
 from pf_localization.limits import MAX_COORDINATE
 from pf_localization.localizer.estimate import Memory
 from pf_localization.parameters import Parameters
+from pf_localization.paths import user_path
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 20_000_000
@@ -24,8 +26,8 @@ PARKED_DISTANCE, PARKED_ANGLE = 0.02, 0.01  # m, rad
 def saved_pose_path(settings: Parameters, namespace: str) -> Path:
     """`saved_pose_filepath`, or else a file of this namespace's own under ROS_HOME."""
     if settings.saved_pose_filepath:
-        return Path(settings.saved_pose_filepath).expanduser()
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+        return user_path(settings.saved_pose_filepath)
+    home = Path(os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros"))
     return home / "pf_localization" / namespace.strip("/") / "saved_pose.json"
 
 
@@ -38,12 +40,15 @@ def write_memory(memory: Memory, path: Path) -> None:
         "points": np.round(memory.points.astype(float), 3).tolist(),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.tmp")
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(json.dumps(content))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.parent / f"{path.name}.{uuid.uuid4().hex}.tmp"  # another node may share the path
+    try:
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(json.dumps(content))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_memory(path: Path) -> Memory | None:
@@ -69,11 +74,11 @@ def read_memory(path: Path) -> Memory | None:
 
 
 class PoseSaver:
-    """Writes at `save_pose_rate`, on the worker thread, because a disk can stall."""
+    """Writes at `save_pose_rate`, on a thread of its own, because a disk can stall."""
 
-    def __init__(self, namespace: str, worker: Executor, warn: Callable[[str], None]) -> None:
+    def __init__(self, namespace: str, warn: Callable[[str], None]) -> None:
         self._namespace = namespace
-        self._worker = worker
+        self._writer = ThreadPoolExecutor(max_workers=1)
         self._warn = warn
         self._writing: Future[None] | None = None
         self._saved: Memory | None = None
@@ -96,7 +101,12 @@ class PoseSaver:
         """Save now, unless saving is switched off."""
         if settings.save_pose_rate > 0:
             path = saved_pose_path(settings, self._namespace)
-            self._writing = self._worker.submit(self._write, memory, path)
+            self._writing = self._writer.submit(self._write, memory, path)
+
+    def wait(self) -> None:
+        """Return once all that was saved has been written."""
+        if self._writing:
+            self._writing.result()
 
     def _differs(self, memory: Memory) -> bool:
         return (

@@ -7,10 +7,17 @@ def test_every_way_to_another_computer_is_closed():
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
         "ROS_STATIC_PEERS": "robot.invalid",
         "ROS_DISCOVERY_SERVER": "robot.invalid:11811",
+        "CYCLONEDDS_URI": "peers.xml",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": "peers.xml",
+        "RMW_IMPLEMENTATION": "rmw_zenoh_cpp",
     }
     variables = isolate(environment, 87)
     assert environment == variables
-    assert variables == {"ROS_DOMAIN_ID": "87", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    assert variables == {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "ROS_DOMAIN_ID": "87",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    }
 
 
 def test_the_users_own_domain_is_never_chosen(monkeypatch):

@@ -31,6 +31,19 @@ def test_a_saved_pose_comes_back(tmp_path):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_writers_that_share_a_path_leave_it_whole(tmp_path):
+    path = tmp_path / "pose.json"
+
+    def write_and_read(count):
+        for _ in range(30):
+            write_memory(Memory(MEMORY.pose, np.ones((count, 2)), "abc"), path)
+            assert len(read_memory(path).points) in (10, 3000)
+
+    with ThreadPoolExecutor(2) as writers:
+        list(writers.map(write_and_read, (10, 3000)))
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_a_file_of_version_1_still_serves_and_still_knows_its_map():
     memory = read_memory(Path(__file__).with_name("saved_pose_v1.json"))  # never write it anew
     grid = OccupancyGrid(np.array([[0, 100, -1], [0, 0, 100]], np.int8), 0.05, (-1.0, 2.0, 0.0))
@@ -78,13 +91,12 @@ def saved_x(path, rate, poses_by_time, warn=print):
     """The x in the file after each tick."""
     settings = Parameters(saved_pose_filepath=str(path), save_pose_rate=rate)
     seen = []
-    with ThreadPoolExecutor(1) as worker:
-        saver = PoseSaver("/", worker, warn)
-        for now, x in poses_by_time.items():
-            memory = None if x is None else Memory((x, 0.0, 0.0), MEMORY.points, "abc")
-            saver.tick(lambda memory=memory: memory, settings, now)
-            worker.submit(int).result()
-            seen.append(read_memory(path).pose[0] if path.is_file() else None)
+    saver = PoseSaver("/", warn)
+    for now, x in poses_by_time.items():
+        memory = None if x is None else Memory((x, 0.0, 0.0), MEMORY.points, "abc")
+        saver.tick(lambda memory=memory: memory, settings, now)
+        saver.wait()
+        seen.append(read_memory(path).pose[0] if path.is_file() else None)
     return seen
 
 

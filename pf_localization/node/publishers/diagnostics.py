@@ -6,13 +6,17 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pf_localization.inputs.pipeline import Pipeline, Result
+from pf_localization.inputs.notices import Notice
+from pf_localization.inputs.pipeline import Pipeline
+from pf_localization.inputs.result import Result
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.node.internal_errors import InternalErrors
 from pf_localization.node.publishers.status_log import StatusLog
 from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
 
 PERIOD = 1.0  # s between diagnostics; a change of state goes out at once
+ERROR_SHOWN_FOR = 10.0  # s that an internal error raises the level
 LEVELS = {
     State.WAITING: (DiagnosticStatus.ERROR, "error"),
     State.SEARCHING: (DiagnosticStatus.WARN, "warning"),
@@ -34,9 +38,9 @@ def log(node: Node, level: str, text: str) -> None:
 class Diagnostics:
     """`localization_state` and /diagnostics."""
 
-    def __init__(self, endpoints: Endpoints, pipeline: Pipeline) -> None:
+    def __init__(self, endpoints: Endpoints, errors: InternalErrors) -> None:
         self._node = endpoints.node
-        self._pipeline = pipeline
+        self._errors = errors
         self._state_publisher = endpoints.publisher(String, "localization_state", latched())
         self._diagnostics = endpoints.publisher(DiagnosticArray, "/diagnostics", reliable(10))
         self._state: State | None = None
@@ -48,6 +52,9 @@ class Diagnostics:
         self._latencies: list[float] = []
         self._update_times: list[float] = []
 
+    def notify(self, notice: Notice) -> None:
+        log(self._node, notice.level, notice.text)
+
     def record(self, result: Result, now: float) -> None:
         """Take note of a scan whose result went out at `now`."""
         self._estimate = result.estimate
@@ -55,7 +62,7 @@ class Diagnostics:
         self._latencies.append(now - result.arrival)
         self._update_times.append(result.seconds)
 
-    def publish(self, status: Status, now: float) -> None:
+    def publish(self, status: Status, pipeline: Pipeline, now: float) -> None:
         if status.state is not self._state:
             self._state = status.state
             self._state_publisher.publish(String(data=status.state.value))
@@ -63,12 +70,17 @@ class Diagnostics:
             return
         self._next = now + PERIOD
         name = self._node.get_fully_qualified_name().lstrip("/")
+        level, text = LEVELS[status.state][0], f"{status.state.value}: {status.reason}"
+        if now - self._errors.latest_at < ERROR_SHOWN_FOR:
+            level = max(level, DiagnosticStatus.WARN)
+            text += f"; internal error: {self._errors.latest}"
+        values = self._values(status, pipeline)
         diagnosis = DiagnosticStatus(
-            level=LEVELS[status.state][0],
+            level=level,
             name=f"{name}: localization",
-            message=f"{status.state.value}: {status.reason}",
+            message=text,
             hardware_id=name,
-            values=[KeyValue(key=key, value=value) for key, value in self._values(status).items()],
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         message = DiagnosticArray(status=[diagnosis])
         message.header.stamp = self._node.get_clock().now().to_msg()
@@ -84,10 +96,10 @@ class Diagnostics:
         if self._status_log.is_due(status, now):
             log(self._node, LEVELS[status.state][1], f"{status.state.value}: {status.reason}")
 
-    def _values(self, status: Status) -> dict[str, str]:
+    def _values(self, status: Status, pipeline: Pipeline) -> dict[str, str]:
         estimate = None if status.state is State.WAITING else self._estimate
         particles = estimate.particles if estimate else None
-        dropped, bad = self._pipeline.dropped, self._pipeline.bad_messages
+        dropped, bad = pipeline.dropped, pipeline.bad_messages
         return {
             "state": status.state.value,
             "fit": _text(estimate.fit if estimate else None, 1),
@@ -97,6 +109,7 @@ class Diagnostics:
             "update_ms": _text(max(self._update_times, default=None), 1e3),
             "scans_used": str(self._scans),
             "scans_dropped": str(sum(dropped.values())),
+            "internal_errors": str(self._errors.count),
             **{f"scans_dropped: {cause}": str(count) for cause, count in dropped.items()},
             **{f"bad_messages: {kind}": str(count) for kind, count in bad.items()},
         }

@@ -11,7 +11,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from pf_localization.geometry.se2 import FloatArray
-from pf_localization.inputs.pipeline import Result
+from pf_localization.inputs.result import Result
 from pf_localization.node.ros.conversions import to_header, to_pose
 from pf_localization.node.ros.endpoints import Endpoints, best_effort, reliable
 

@@ -4,7 +4,7 @@ import numpy as np
 from geometry_msgs.msg import PoseWithCovariance, PoseWithCovarianceStamped
 from tf2_msgs.msg import TFMessage
 
-from pf_localization.inputs.pipeline import Result
+from pf_localization.inputs.result import Result
 from pf_localization.node.ros.conversions import to_header, to_pose, to_transform
 from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
 from pf_localization.parameters import Parameters

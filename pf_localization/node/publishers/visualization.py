@@ -10,7 +10,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pf_localization.geometry.se2 import IDENTITY, Pose, is_near
-from pf_localization.inputs.pipeline import Result
+from pf_localization.inputs.result import Result
 from pf_localization.localizer.estimate import State
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.node.ros.conversions import to_header, to_pose

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from pf_localization.node.ros.gates import UNWATCHED
-from pf_localization.node.ros.inbox import Handler, Inbox
+from pf_localization.node.ros.executor import Executor
+from pf_localization.node.ros.subscriber import Handler, Subscriber
 
 
 def reliable(depth: int) -> QoSProfile:
@@ -25,48 +24,27 @@ def latched(depth: int = 1) -> QoSProfile:
 
 
 class Endpoints:
-    """Creates endpoints on a node, and destroys them all on `close`."""
+    """Creates endpoints on the executor's node, and destroys them all on `close`."""
 
-    def __init__(self, node: Node, inbox: Inbox) -> None:
-        self.node = node
-        self._inbox = inbox
+    def __init__(self, executor: Executor) -> None:
+        self.node = executor.node
+        self._executor = executor
         self._undo = ExitStack()
 
     def publisher(self, message_type: type, topic: str, qos: QoSProfile) -> Any:
-        # The group keeps the publisher's QoS events out of the executor's wait set.
-        publisher = self.node.create_publisher(message_type, topic, qos, callback_group=UNWATCHED)
+        publisher = self.node.create_publisher(message_type, topic, qos)
         self._undo.callback(self.node.destroy_publisher, publisher)
         return publisher
 
     def subscribe(
-        self,
-        message_type: type,
-        topic: str,
-        qos: QoSProfile,
-        handler: Handler,
-        *,
-        wanted: Callable[[], bool] = lambda: True,
-        raw: bool = False,
-        warn_of_qos: bool = False,
-    ) -> None:
-        """Subscribe through the inbox.
-
-        Args:
-            wanted: While it says no, the messages are left to the middleware.
-            raw: Hand over the bytes, undecoded.
-            warn_of_qos: Let rclpy log incompatible publishers, at a cost for each message.
-        """
-        subscription = self.node.create_subscription(
-            message_type,
-            topic,
-            lambda _: None,
-            qos,
-            callback_group=None if warn_of_qos else UNWATCHED,
-            raw=raw,
-        )
-        self._undo.callback(self.node.destroy_subscription, subscription)
-        self._inbox.add(subscription, handler, wanted)
-        self._undo.callback(self._inbox.remove, subscription)
+        self, message_type: type, topic: str, qos: QoSProfile, handler: Handler, **options: Any
+    ) -> Subscriber:
+        """The options are those of `Subscriber`."""
+        subscriber = Subscriber(self.node, message_type, topic, qos, handler, **options)
+        self._undo.callback(subscriber.close)
+        self._executor.subscribers.append(subscriber)
+        self._undo.callback(self._executor.subscribers.remove, subscriber)
+        return subscriber
 
     def service(self, service_type: type, name: str, action: Callable[[Any], None]) -> None:
         """Serve requests whose response is empty."""

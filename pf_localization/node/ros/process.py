@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from pf_localization.errors import LocalizationError
 
@@ -13,11 +12,11 @@ GRACE = 1.5  # s from a signal until the process ends, even if it is busy compil
 
 
 @contextmanager
-def ros_process() -> Iterator[Callable[[Any], None]]:
-    """Initialize ROS, and yield a function that spins a node until SIGINT or SIGTERM.
+def ros_process() -> Iterator[Callable[[], bool]]:
+    """Initialize ROS, and yield a function that is true until SIGINT or SIGTERM.
 
     rclpy's own handlers end the context under a running callback, and leave the node no chance
-    to say goodbye. Ours are noticed between callbacks, so the node needs a steady timer.
+    to save its pose.
     """
     deadline = threading.Timer(GRACE, os._exit, [0])
     deadline.daemon = True
@@ -33,15 +32,7 @@ def ros_process() -> Iterator[Callable[[Any], None]]:
 
     import rclpy  # after the handlers, because a signal may come while it loads
     from rclpy.exceptions import ParameterException
-    from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
-
-    def spin(node: Any) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        while not signals:
-            executor.spin_once()
-        executor.shutdown()
 
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -49,7 +40,7 @@ def ros_process() -> Iterator[Callable[[Any], None]]:
         cause = " ".join(str(error).split())
         raise LocalizationError(f"cannot start ROS with these arguments: {cause}") from error
     try:
-        yield spin
+        yield lambda: not signals
     except ParameterException as error:  # such as use_sim_time:=1
         raise LocalizationError(str(error)) from error
     finally:
