@@ -60,12 +60,13 @@ def write_page(
 
 def _rows(bags: Sequence[Mapping[str, Any]], comparisons: list[Comparison]) -> list[dict[str, Any]]:
     """The bags, those that most need attention first."""
-    shared = os.path.commonprefix([os.path.dirname(bag["bag"].rstrip("/")) for bag in bags])
+    paths = [Path(bag["bag"]).absolute() for bag in bags]
+    folder = os.path.commonpath([path.parent for path in paths])
     rows = [
         {
             **bag,
             "index": index,
-            "name": bag["bag"][shared.rfind("/") + 1 :],
+            "name": paths[index].relative_to(folder),
             "verdict": verdict(bag),
             "unusual": [each for each in comparisons if index in each.unusual],
         }
