@@ -8,6 +8,7 @@ import click
 
 from pf_localization.cli.options import PATH, assignments_option, parameter_values, params_option
 from pf_localization.errors import LocalizationError
+from pf_localization.paths import user_path
 from pf_localization.simulator.scenario import WORLD_NAMES, Scenario
 
 MOST_RMSE = 0.1  # m
@@ -55,7 +56,7 @@ def demo(
     checked = Parameters().updated(values)
     scenario = Scenario(seed=seed, duration=duration, speed=1.0, turn_rate=1.5, people=people)
     drive = simulate(choose_world(world, map_file), scenario)
-    picture = out.expanduser() / "demo.png"
+    picture = user_path(out) / "demo.png"
     with _writing(picture):
         picture.parent.mkdir(parents=True, exist_ok=True)
 

@@ -19,6 +19,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except LocalizationError as error:
             raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory; a smaller map needs less") from None
         except SystemError as error:  # how Ctrl-C comes out of a Numba kernel
             cause: BaseException | None = error
             while isinstance(cause, SystemError):

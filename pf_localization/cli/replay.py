@@ -50,7 +50,7 @@ def replay(
     report.html.
     """
     from pf_localization.replay.run import replay as replay_bag
-    from pf_localization.replay.summary import describe
+    from pf_localization.report.terminal import describe
 
     values = parameter_values(params, assignments, seed)
     summary = replay_bag(

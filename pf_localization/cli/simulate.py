@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pf_localization.cli.options import PATH
+from pf_localization.paths import user_path
 from pf_localization.simulator.scenario import WORLD_NAMES, Lidar, Scenario
 
 _REAR_MOUNTING = (-0.15, 0.0, math.pi)
@@ -67,7 +68,7 @@ def simulate(
     rear = replace(front, topic="/scan_rear", frame="laser_rear", mounting=_REAR_MOUNTING)
     scenario = Scenario(lidars=(front, rear) if second_lidar else (front,), **options)
     drive = plan_drive(choose_world(world, map_file), scenario)
-    out = out.expanduser()
+    out = user_path(out)
     layout = "Simulating {percentage:3.0f}% {bar} {remaining}"
     with tqdm(total=scenario.duration, bar_format=layout, leave=False, disable=None) as bar:
         scans = record(drive, out, lambda seconds: bar.update(seconds - bar.n))

@@ -1,7 +1,9 @@
 """The files that replay writes, and putting them in place all or none."""
 
+import fcntl
 import math
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from pf_localization.errors import LocalizationError
-from pf_localization.localizer.estimate import Estimate
+from pf_localization.inputs.result import Result
 
 TRAJECTORY, SCANS, REPORT, SUMMARY = FILES = (
     "trajectory.tum",
@@ -18,6 +20,7 @@ TRAJECTORY, SCANS, REPORT, SUMMARY = FILES = (
     "summary.json",
 )
 SCAN_COLUMNS = "stamp,state,x,y,yaw,var_x,cov_xy,var_y,var_yaw,fit,ess,particles,resampled"
+_STAGING_PREFIX = ".unfinished_"
 
 
 @contextmanager
@@ -28,7 +31,7 @@ def staged(out: Path, names: Sequence[str] = FILES) -> Iterator[Path]:
         out.mkdir(parents=True, exist_ok=True)
         if in_the_way := [name for name in names if (out / name).is_dir()]:
             raise LocalizationError(f"cannot write {out / in_the_way[0]}: it is a folder")
-        with TemporaryDirectory(prefix=".unfinished_", dir=out) as folder:
+        with _in_use(out), TemporaryDirectory(prefix=_STAGING_PREFIX, dir=out) as folder:
             yield Path(folder)
             _swap(Path(folder), out, names)
     except OSError as error:
@@ -38,6 +41,22 @@ def staged(out: Path, names: Sequence[str] = FILES) -> Iterator[Path]:
         for empty in created:
             with suppress(OSError):
                 empty.rmdir()
+
+
+@contextmanager
+def _in_use(out: Path) -> Iterator[None]:
+    """Hold a shared lock on `out`. A run that finds no other there clears what killed ones left."""
+    descriptor = os.open(out, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # another run holds it, or the file system has no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for abandoned in out.glob(f"{_STAGING_PREFIX}*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _swap(staging: Path, out: Path, names: Sequence[str]) -> None:
@@ -64,7 +83,8 @@ class ScanTables:
         self._trajectory, self._scans = trajectory, scans
         scans.write(SCAN_COLUMNS + "\n")
 
-    def add(self, stamp_ns: int, estimate: Estimate) -> None:
+    def add(self, result: Result) -> None:
+        stamp_ns, estimate = result.stamp_ns, result.estimate
         seconds, nanoseconds = divmod(abs(stamp_ns), 10**9)
         stamp = f"{'-' * (stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
         pose, covariance = ",,", ",,,"

@@ -12,22 +12,26 @@ from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.map_findings import map_change_findings
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
+from pf_localization.inputs.map_keeper import require_walls
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline
-from pf_localization.limits import MAX_COORDINATE
 from pf_localization.maps.map_file import load_map
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
-from pf_localization.replay import outputs
+from pf_localization.paths import user_path
+from pf_localization.replay import arguments, outputs
 from pf_localization.replay.bag import Bag
 from pf_localization.replay.feed import feed
 from pf_localization.replay.reference import Reference
 from pf_localization.replay.summary import FORMAT_VERSION, Tally
-from pf_localization.replay.topics import Topics, choose_topics, no_odometry_error
+from pf_localization.replay.topics import (
+    Topics,
+    choose_topics,
+    no_odometry_error,
+    require_own_map_frame,
+)
 from pf_localization.report.page import write_report
 from pf_localization.report.recording import Recording
-
-DEFAULT_SEED = 0
 
 
 def replay(
@@ -38,6 +42,7 @@ def replay(
     parameters: Mapping[str, Any] | None = None,
     initial_pose: Pose | None = None,
     reference: str | Path | None = None,
+    seed: int | None = None,
     start: float = 0.0,
     duration: float | None = None,
     report: bool = True,
@@ -48,9 +53,10 @@ def replay(
     """Localize a recording and write the results into the folder `out`.
 
     Args:
-        parameters: Values by their ROS names. Without `random_seed`, the seed is fixed.
+        parameters: Values by their ROS names.
         initial_pose: The base's pose at the first scan. Without one, the map is searched.
         reference: A TUM file to score against.
+        seed: Sets `random_seed`. Without either, the seed is 0.
         start: Seconds to skip, from the bag's first message.
         duration: Seconds to replay, from `start`.
         prepared: `map_file`, loaded and prepared once for many replays.
@@ -63,19 +69,17 @@ def replay(
         LocalizationError: On bad input. Earlier results in `out` are then left as they were.
     """
     began = time.perf_counter()
-    given = dict(parameters or {})
+    given = arguments.given_parameters(parameters, seed)
     settings = Parameters().updated(given)
-    if settings.random_seed < 0:
-        settings = settings.updated({"random_seed": DEFAULT_SEED})
-    if initial_pose is not None and not all(abs(value) < MAX_COORDINATE for value in initial_pose):
-        raise LocalizationError(f"--initial-pose {initial_pose} is not a usable pose")
-    truth = Reference(reference) if reference else None
-    map_file = map_file or settings.map_file or None
-    grid = prepared or (load_map(map_file) if map_file else None)
+    initial_pose = arguments.start_pose(initial_pose)
+    truth = None if reference is None else Reference(reference)
+    if map_file is None:
+        map_file = settings.map_file or None
 
-    with Bag(bag) as source, outputs.staged(Path(out).expanduser()) as folder:
-        span = _span_ns(source, start, duration)
-        topics = choose_topics(source, given, needs_map=grid is None)
+    with Bag(bag) as source, outputs.staged(user_path(out)) as folder:
+        span = arguments.span_ns(source, start, duration)
+        topics = choose_topics(source, given, needs_map=map_file is None and not prepared)
+        require_own_map_frame(source, topics, settings)
         tally = Tally(source.first_ns / 1e9)
 
         def notify(notice: Notice) -> None:
@@ -85,23 +89,21 @@ def replay(
         pipeline = Pipeline(settings, notify=notify)
         analysis = DriveAnalysis(pipeline, tally.zero)
         recording = Recording(pipeline, analysis) if report else None
-        if grid is not None:
-            try:
-                pipeline.set_map(grid, arrival=span[0] / 1e9)
-            except LocalizationError as refusal:
-                raise LocalizationError(f"{map_file}: {refusal}") from None
+        if not prepared and map_file is not None:
+            prepared = prepare_map(map_file, settings)
+        if prepared:
+            pipeline.set_map(prepared, arrival=span[0] / 1e9)
         if initial_pose is not None:
             pipeline.set_pose(initial_pose, arrival=span[0] / 1e9)
 
         with outputs.scan_tables(folder) as tables:
             for result in feed(source, topics, pipeline, span, progress):
-                pose = result.estimate.pose
-                error = truth.score(result.stamp_ns / 1e9, pose) if truth and pose else None
-                tables.add(result.stamp_ns, result.estimate)
+                tables.add(result)
                 tally.add(result)
-                analysis.add(result)
+                error = truth.score(result) if truth else None
+                incidents = analysis.add(result)
                 if recording:
-                    recording.add(result, error)
+                    recording.add(result, error, incidents)
         _require_some_result(source, topics, pipeline, tally)
         changes = analysis.map_changes()
         changed = map_change_findings([each for on_map in changes.values() for each in on_map])
@@ -113,10 +115,10 @@ def replay(
             "format_version": FORMAT_VERSION,
             "bag": str(bag),
             "map": str(map_file or topics.map),
-            "initial_pose": None if initial_pose is None else list(map(float, initial_pose)),
-            "start_s": start,
+            "initial_pose": initial_pose and list(initial_pose),
+            "start_s": float(start),
             "duration_s": (span[1] - span[0]) / 1e9,
-            "parameters": {name: _for_json(settings.get(name)) for name in [*given, "random_seed"]},
+            "parameters": {name: _for_json(value) for name, value in given.items()},
             "topics": asdict(topics),
             "odometry_source": pipeline.odometry_source,
             "frames": {"odom": pipeline.odom_frame, "base": pipeline.base_frame},
@@ -136,20 +138,23 @@ def replay(
     return summary
 
 
+def prepare_map(map_file: str | Path, parameters: Parameters) -> PreparedMap:
+    """Load a map for the localizer, or say why it cannot serve."""
+    try:
+        grid = load_map(map_file)
+        try:
+            require_walls(grid)
+        except LocalizationError as refusal:
+            raise LocalizationError(f"{map_file}: {refusal}") from None
+        return PreparedMap(grid, parameters)
+    except MemoryError:
+        raise LocalizationError(
+            f"{map_file}: the map is too large for the memory; crop it, or give it larger cells"
+        ) from None
+
+
 def _for_json(value: object) -> object:
     return str(value) if value in (math.inf, -math.inf) else value  # JSON has no infinity
-
-
-def _span_ns(bag: Bag, start: float, duration: float | None) -> tuple[int, int]:
-    """The record times to replay: from the first, and up to the second."""
-    length = (bag.last_ns - bag.first_ns) / 1e9
-    if not 0 <= start <= length:
-        raise LocalizationError(f"--start must lie within the bag's {length:.1f} s, not at {start}")
-    if duration is not None and not duration > 0:
-        raise LocalizationError(f"--duration must be positive, not {duration}")
-    start_ns = bag.first_ns + round(start * 1e9)
-    seconds = min(math.inf if duration is None else duration, length + 1)
-    return start_ns, min(start_ns + round(seconds * 1e9), bag.last_ns + 1)
 
 
 def _require_some_result(bag: Bag, topics: Topics, pipeline: Pipeline, tally: Tally) -> None:

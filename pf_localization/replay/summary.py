@@ -1,10 +1,9 @@
-"""The counts and timings of summary.json, and the few lines that the command prints."""
+"""The counts and timings of summary.json."""
 
 import math
 from collections import Counter
 from typing import Any
 
-from pf_localization.analysis.findings import NOTE, clock_time
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import State
@@ -79,55 +78,3 @@ class Tally:
             if (left := left - self._update_bins[index]) <= 0:
                 break
         return min(2 ** (index / _BINS_PER_OCTAVE), self._slowest)
-
-
-def describe(summary: dict[str, Any]) -> str:
-    """A summary in a few lines, for a terminal."""
-    topics, frames, timing = summary["topics"], summary["frames"], summary["timing"]
-    odometry = topics["tf" if summary["odometry_source"] == "tf" else "odometry"]
-    lines = [
-        f"Lidar: {', '.join(topics['scans'] + topics['clouds'])}."
-        f" Odometry: {odometry}, {frames['odom']} to {frames['base']}. Map: {summary['map']}",
-        f"{summary['scans']} scans over {summary['duration_s']:.1f} s:"
-        f" {_listed(summary['states'])}. Took {timing['wall_s']:.1f} s.",
-    ]
-    if summary["dropped"]:
-        lines.append(f"Dropped: {_listed(summary['dropped'])}")
-    if summary["last_pose"]:
-        x, y, yaw = summary["last_pose"]
-        lines.append(
-            f"Last pose: x {x:.3f} m, y {y:.3f} m, yaw {yaw:.3f} rad; ends {summary['last_state']}"
-        )
-    else:
-        lines.append("No pose was found.")
-    if errors := summary["errors"]:
-        lines.append(_describe_errors(errors))
-    for finding in summary["findings"]:
-        if finding["severity"] != NOTE:
-            lines += _describe_finding(finding)
-    # Names from a bag must not act as terminal commands.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-
-
-def _describe_finding(finding: dict[str, Any]) -> list[str]:
-    repeats = f" (the worst of {finding['count']})" if finding["count"] > 1 else ""
-    when = clock_time(finding["start_s"])
-    return [
-        f"{finding['severity'].capitalize()} at {when}: {finding['title']}{repeats}",
-        f"  {finding['text']} {finding['advice']}",
-    ]
-
-
-def _describe_errors(errors: dict[str, Any]) -> str:
-    if not errors["matched_poses"]:
-        return f"Not scored: no stamp in {errors['reference']} is within 10 ms of a pose's."
-    position = errors["position_m"]
-    return (
-        f"Accuracy: {position['rmse'] * 1e3:.1f} mm RMSE, {position['max'] * 1e3:.1f} mm at most,"
-        f" {math.degrees(errors['yaw_rad']['rmse']):.2f} deg RMSE,"
-        f" at {errors['matched_poses']} of {errors['reference_poses']} reference poses"
-    )
-
-
-def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)

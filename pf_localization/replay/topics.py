@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pf_localization.errors import LocalizationError
-from pf_localization.parameters import SPECS
+from pf_localization.inputs.messages import frame_name
+from pf_localization.parameters import SPECS, Parameters
 from pf_localization.replay.bag import CLOUD, MAP, ODOMETRY, POSE, SCAN, TF, Bag
 
 _TF_SAMPLE_NS = 5 * 10**9  # enough to see every frame once
@@ -59,6 +60,23 @@ def choose_topics(bag: Bag, given: Mapping[str, object], needs_map: bool) -> Top
         map_topic = named[0] if named else nearest(MAP, "map") or _only(bag, maps, "map_topic")
     initial_pose = nearest(POSE, "initialpose")
     return Topics(scans, clouds, odometry, tf, nearest(TF, "tf_static"), map_topic, initial_pose)
+
+
+def require_own_map_frame(bag: Bag, topics: Topics, parameters: Parameters) -> None:
+    """Transforms from the map's frame count as a localizer's, so odometry there would go unread."""
+    frame = frame_name(parameters.global_frame_id)
+    if parameters.odom_frame_id:
+        is_shared = frame == frame_name(parameters.odom_frame_id)
+    else:
+        is_shared = "odom" in frame.lower() and (
+            frame in _tf_parents(bag).values()
+            or (topics.odometry is not None and frame == _first_frame(bag, topics.odometry))
+        )
+    if is_shared:
+        raise LocalizationError(
+            f"global_frame_id is {frame!r}, which is the odometry's frame. The two frames must"
+            " differ: set global_frame_id to the map's, usually 'map'"
+        )
 
 
 def no_odometry_error(bag: Bag, odom_frame: str = "", base_frame: str = "") -> LocalizationError:

@@ -1,1 +1,1 @@
-"""report.html: a `Recording` of the run, the findings drawn from it, and the page."""
+"""A replay as people read it: report.html, and the lines in the terminal."""

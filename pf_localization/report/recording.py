@@ -1,33 +1,40 @@
 """What the report keeps of a run. Its size does not depend on the run's length."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.analysis.drive_analysis import DriveAnalysis
+from pf_localization.analysis.incidents import Incident
 from pf_localization.analysis.thinned import Thinned
-from pf_localization.geometry.se2 import Pose
+from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.inputs.pipeline import Pipeline, Result
-from pf_localization.localizer.estimate import State
+from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.report.clips import Clips
 
 MAX_SAMPLES = 10_000
-MAX_FRAMES, MAX_STATE_CHANGE_FRAMES = 1_200, 200
-MAX_POINTS, MAX_PARTICLES = 360, 120  # in a frame
+MAX_SPREAD_FRAMES = 1_000
+MAX_POINTS, MAX_PARTICLES, MAX_RIVALS = 360, 100, 6  # in a frame
+UNRIVALLED = 0.995  # a tracked pose with this weight is shown without its rivals
 STATES = (State.TRACKING, State.WAITING, State.SEARCHING, State.LOST)  # the worst last
+
+_POINTERS = (np.arange(MAX_PARTICLES) + 0.5) / MAX_PARTICLES
 
 
 class Sample(NamedTuple):
     """One scan's figures, or the worst of each over several scans in a row."""
 
+    scan: int  # its number in the run
     time: float  # s after the bag's start
     map_id: int
     pose: Pose | None
     other_pose: Pose | None  # according to the map→odom that the bag holds
     state: int  # index into STATES
     fit: float | None
+    weight: float | None  # of the best hypothesis
     ess: float | None
     sigma: float | None  # m, √(var_x + var_y)
     sigma_yaw: float | None  # rad
@@ -36,13 +43,14 @@ class Sample(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """One scan as the slider shows it."""
+    """One scan as the map shows it."""
 
     sample: Sample
-    other_fit: float | None
     points: NDArray[np.float32]  # (M, 2), base frame
-    particles: NDArray[np.float64]  # (N, 2), map frame
-    candidates: tuple[Pose, ...]
+    particles: FloatArray  # (N, 2), map frame
+    rivals: tuple[tuple[Pose, float], ...]  # each with its weight, the best first
+    remark: str
+    other_fit: float | None = None
 
 
 class Recording:
@@ -50,62 +58,95 @@ class Recording:
 
     def __init__(self, pipeline: Pipeline, analysis: DriveAnalysis) -> None:
         self.analysis = analysis
-        self.samples = Thinned(MAX_SAMPLES, _worst_of)
         self._pipeline = pipeline
-        self._frames = Thinned[Frame](MAX_FRAMES)
-        self._state_changes = Thinned[Frame](MAX_STATE_CHANGE_FRAMES)
-        self._state = State.WAITING
-        self._latest: tuple[Sample, Result] | None = None
+        self._samples = Thinned(MAX_SAMPLES, _worst_of)
+        self._spread = Thinned[Frame](MAX_SPREAD_FRAMES)
+        self._clips = Clips[Frame]()
+        self._latest: list[Frame] = []
+        self._scans = 0
 
-    def add(self, result: Result, error: float | None) -> None:
-        """Take a scan's result, and its error against the reference if it has one."""
+    @property
+    def stride(self) -> int:
+        """How many scans a sample stands for, where the frames do not show each."""
+        return self._samples.stride
+
+    def add(self, result: Result, error: float | None, incidents: Iterable[Incident]) -> None:
+        """Take a scan's result, its error if it has one, and what the analysis made of it."""
+        estimate, sample = result.estimate, self._sample(result, error)
+        step = max(1, math.ceil(len(estimate.points) / MAX_POINTS))
+        points = estimate.points[::step].astype(np.float32)
+        frame = Frame(sample, points, _particles(estimate), _rivals(estimate), _remark(result))
+        self._samples.add(sample)
+        self._spread.sample(lambda: self._with_other_fit(frame, estimate))
+        self._clips.add(sample.scan, sample.time, frame, incidents)
+        if not (result.dropped and self._latest):
+            self._latest = [frame]
+        self._scans += 1
+
+    def frames(self) -> list[Frame]:
+        """Those around incidents, others evenly spread, and the last, in order of time."""
+        kept = [*self._latest, *self._clips.frames.values(), *self._spread.items]
+        by_scan = {frame.sample.scan: frame for frame in kept}
+        return sorted(by_scan.values(), key=lambda frame: frame.sample.time)
+
+    def samples(self) -> list[Sample]:
+        """The whole run in order of time, with every single scan around incidents."""
+        clipped, found = self._clips.frames, []
+        for merged in self._samples.items:
+            scans = range(merged.scan, min(merged.scan + self.stride, self._scans))
+            is_clipped = all(scan in clipped for scan in scans)
+            found += [clipped[scan].sample for scan in scans] if is_clipped else [merged]
+        return sorted(found, key=lambda sample: sample.time)
+
+    def _sample(self, result: Result, error: float | None) -> Sample:
         estimate = result.estimate
         sigma = sigma_yaw = None
         if (covariance := estimate.covariance) is not None:
             var_x, var_y, var_yaw = covariance.diagonal().tolist()
             sigma, sigma_yaw = math.sqrt(var_x + var_y), math.sqrt(var_yaw)
-        sample = Sample(
+        return Sample(
+            self._scans,
             result.arrival - self.analysis.zero,
             self.analysis.maps.current,
             estimate.pose,
             self.analysis.recorded_localizer.pose(result),
             STATES.index(estimate.state),
             estimate.fit,
+            max(getattr(estimate, "candidate_weights", ()), default=None),
             estimate.ess,
             sigma,
             sigma_yaw,
             None if result.dropped else result.seconds,
             error,
         )
-        self.samples.add(sample)
-        if not result.dropped:
-            frames = self._frames if estimate.state is self._state else self._state_changes
-            frames.sample(lambda: self._frame(sample, result))
-            self._state, self._latest = estimate.state, (sample, result)
 
-    def frames(self) -> list[Frame]:
-        """Evenly spread frames, those at which the state changed, and the last, in order."""
-        frames = self._frames.items + self._state_changes.items
-        if self._latest and all(frame.sample is not self._latest[0] for frame in frames):
-            frames.append(self._frame(*self._latest))
-        return sorted(frames, key=lambda frame: frame.sample.time)
+    def _with_other_fit(self, frame: Frame, estimate: Estimate) -> Frame:
+        if (other := frame.sample.other_pose) and len(frame.points):
+            return frame._replace(other_fit=self._pipeline.fit_at(other, estimate))
+        return frame
 
-    def _frame(self, sample: Sample, result: Result) -> Frame:
-        estimate, other = result.estimate, sample.other_pose
-        particles = np.empty((0, 2))
-        if (cloud := estimate.particles) is not None:
-            # Picked by weight, so that a degenerate cloud looks degenerate.
-            pointers = (np.arange(MAX_PARTICLES) + 0.5) / MAX_PARTICLES
-            picked = np.unique(np.searchsorted(np.cumsum(cloud.weights), pointers))
-            particles = cloud.states[picked.clip(max=len(cloud.states) - 1), :2]
-        step = max(1, math.ceil(len(estimate.points) / MAX_POINTS))
-        return Frame(
-            sample,
-            self._pipeline.fit_at(other, estimate) if other and len(estimate.points) else None,
-            estimate.points[::step].astype(np.float32),
-            particles,
-            estimate.candidates[:20],
-        )
+
+def _particles(estimate: Estimate) -> FloatArray:
+    """Picked by weight, so that a degenerate cloud looks degenerate."""
+    if (cloud := estimate.particles) is None:
+        return np.empty((0, 2))
+    return cloud.states[:, :2].take(cloud.weights.cumsum().searchsorted(_POINTERS), 0, mode="clip")
+
+
+def _rivals(estimate: Estimate) -> tuple[tuple[Pose, float], ...]:
+    equal = [1 / len(estimate.candidates) for _ in estimate.candidates]
+    weights = getattr(estimate, "candidate_weights", equal)
+    rivals = tuple(zip(estimate.candidates[:MAX_RIVALS], weights, strict=False))
+    is_settled = estimate.state is State.TRACKING and rivals and rivals[0][1] >= UNRIVALLED
+    return () if is_settled else rivals
+
+
+def _remark(result: Result) -> str:
+    if result.dropped:
+        return f"the scan was dropped: {result.dropped}"
+    if getattr(result.estimate, "off_map", False):
+        return "off the map"
+    return "the wheels slip" if getattr(result.estimate, "slipping", False) else ""
 
 
 def _worst_of(first: Sample, second: Sample) -> Sample:
@@ -115,9 +156,10 @@ def _worst_of(first: Sample, second: Sample) -> Sample:
         return other if one is None else one if other is None else pick(one, other)
 
     return Sample(
-        *first[:4],
+        *first[:5],
         max(first.state, second.state),
         worst(min, first.fit, second.fit),
+        worst(min, first.weight, second.weight),
         worst(min, first.ess, second.ess),
         worst(max, first.sigma, second.sigma),
         worst(max, first.sigma_yaw, second.sigma_yaw),

@@ -2,6 +2,10 @@ import copy
 import csv
 import json
 import math
+import re
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import bag_forms as forms
@@ -12,6 +16,7 @@ from click.testing import CliRunner
 from pf_localization.cli.main import main
 from pf_localization.errors import LocalizationError
 from pf_localization.maps.grid import OccupancyGrid
+from pf_localization.replay import outputs, run
 from pf_localization.replay.run import replay
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar, Scenario, simulate
@@ -213,6 +218,11 @@ def test_command_takes_negative_poses_and_parameter_files(clean, tmp_path):
         (["-p", "scan_topic:=lidar"], "/scan"),
         (["--map", "gone.yaml"], "gone.yaml"),
         (["--reference", __file__], "line 1"),
+        (["--map", "~maps/x.yaml"], "~/maps/x.yaml"),
+        (["--out", "~result"], "~/result"),
+        (["--reference", "~truth.tum"], "~/truth.tum"),
+        (["-p", "scan_topic:=a\x1b[2Jb"], "a?[2Jb"),
+        (["-p", "global_frame_id:=odom"], "two frames must differ"),
         (["--start", 99], "--start"),
         (["--duration", "nan"], "--duration"),
         (["--duration", 0.01], "no readable scan"),
@@ -225,6 +235,72 @@ def test_a_failure_is_one_line_and_leaves_earlier_results(clean, options, cause)
     assert result.exit_code == 1
     assert result.output.count("\n") == 1 and cause in result.output
     assert contents(clean.folder / "out") == before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"start": "1"}, "--start"),
+        ({"start": 10**400}, "--start"),
+        ({"duration": [1]}, "--duration"),
+        ({"seed": 1.5}, "--seed"),
+        ({"seed": -1}, "--seed"),
+        ({"initial_pose": (1, 2)}, "--initial-pose"),
+        ({"initial_pose": np.zeros((3, 3))}, "--initial-pose"),
+        ({"initial_pose": "1 2"}, "--initial-pose"),
+        ({"parameters": ["max_beams:=9"]}, "dict"),
+        ({"reference": 3}, "not a path"),
+        ({"map_file": 0}, "not a path"),
+    ],
+)
+def test_the_function_refuses_bad_arguments(clean, tmp_path, options, cause):
+    with pytest.raises(LocalizationError, match=cause):
+        clean.replay(clean.folder / "bag", tmp_path, **options)
+
+
+def test_the_function_takes_numpy_numbers_and_a_seed(clean, tmp_path):
+    options = {"start": np.int64(4), "duration": np.float32(1), "seed": np.int64(7)}
+    pose = np.array(clean.drive.true_pose(4), np.float32)
+    summary = clean.replay(clean.folder / "bag", tmp_path, initial_pose=pose, **options)
+    assert json.loads((tmp_path / "summary.json").read_text()) == summary
+    assert (summary["start_s"], summary["scans"]) == (4, 10)
+    assert summary["parameters"] == {"random_seed": 7}
+
+
+def test_the_manuals_example_runs(clean, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/replay.md").read_text()
+    (tmp_path / "drive").symlink_to(clean.folder)
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {})
+    assert names["summary"]["last_state"] == "tracking"
+    assert capsys.readouterr().out.count("\n") == clean.summary["scans"]
+
+
+def test_a_map_too_large_for_the_memory_is_one_line(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "PreparedMap", lambda *_: np.empty(2**60, np.int8))
+    output = clean.command(tmp_path).output
+    assert output.count("\n") == 1 and "map.yaml: the map is too large for the memory" in output
+
+
+def test_a_reference_saved_as_utf16_is_read_or_named(clean, tmp_path):
+    text, path = (clean.folder / "reference.tum").read_text(), tmp_path / "reference.tum"
+    path.write_text(text, "utf-16", newline="\r\n")
+    assert rmse(clean.replay(clean.folder / "bag", tmp_path, reference=path)) == rmse(clean.summary)
+    path.write_text(text, "utf-16-le")
+    with pytest.raises(LocalizationError, match="UTF-16"):
+        clean.replay(clean.folder / "bag", tmp_path, reference=path)
+
+
+def test_what_a_killed_run_left_is_cleared_but_not_a_running_ones_folder(tmp_path):
+    script = (
+        "import os, pathlib, sys; from pf_localization.replay.outputs import staged\n"
+        "with staged(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -signal.SIGKILL
+    (abandoned,) = tmp_path.iterdir()
+    with outputs.staged(tmp_path) as running, outputs.staged(tmp_path):
+        assert running.exists() and not abandoned.exists()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_bag_whose_tf_has_no_odometry_fails_and_leaves_no_folder(clean, tmp_path):

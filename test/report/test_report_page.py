@@ -1,20 +1,33 @@
-import csv
 import json
 import math
 import re
-import shutil
+import shlex
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.map_history import MAX_MAPS
+from pf_localization.cli.main import main
 from pf_localization.geometry.se2 import compose
+from pf_localization.inputs.pipeline import Pipeline
+from pf_localization.inputs.result import Result
+from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.parameters import Parameters
 from pf_localization.replay.run import replay
+from pf_localization.report.page import write_report
+from pf_localization.report.recording import Recording
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar, Scenario, simulate
 from pf_localization.simulator.recording import record
 
+expect = pytest.importorskip("playwright.sync_api").expect
+
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>{{7*7}}"
+KIDNAP = 30  # s
+LOST_FROM, LOST_UNTIL = 7666, 7670  # s into the long drive
 
 
 class Rewritten:
@@ -49,90 +62,165 @@ def data_in(path):
     return json.loads(text, parse_constant=pytest.fail)  # a browser refuses NaN
 
 
-def report_for(drive, folder):
-    record(drive, folder)
+@pytest.fixture(scope="module")
+def kidnap(tmp_path_factory):
+    """A drive, its summary and its report."""
+    lidar = Lidar(topic=f"/</script>{HOSTILE}", frame=HOSTILE)
+    scenario = Scenario(duration=45, kidnap_at=KIDNAP, odometry_rate=20, lidars=(lidar,))
+    drive, folder = simulate("office", scenario), tmp_path_factory.mktemp("kidnap") / HOSTILE
+    record(with_other_localizer(drive), folder)
     options = {"initial_pose": drive.true_pose(0), "reference": folder / "reference.tum"}
-    replay(folder / "bag", folder / "out", map_file=folder / "map.yaml", **options)
-    return folder / "out/report.html"
-
-
-def findings_in(path):
-    """Each finding's time and place, by its words."""
-    page = path.read_text(encoding="utf-8")
-    words = re.findall(r'<strong>(.*?)</strong>.*?"text">(.*?)</span>', page[:100_000], re.S)
-    return dict(zip(map(": ".join, words), data_in(path)["findings"], strict=True))
-
-
-def finding(found, pattern):
-    return next(
-        (re.search(pattern, text), found[text]) for text in found if re.search(pattern, text)
-    )
+    summary = replay(folder / "bag", folder / "out", map_file=folder / "map.yaml", **options)
+    return drive, summary, folder / "out/report.html"
 
 
 @pytest.fixture(scope="module")
-def bad_run(tmp_path_factory):
-    lidar = Lidar(topic=f"/</script>{HOSTILE}", frame=HOSTILE)
-    errors = {"odometry_scale": 1.1, "odometry_turn_scale": 0.9, "odometry_noise": 0.003}
-    scenario = Scenario(duration=90, kidnap_at=70, odometry_rate=20, lidars=(lidar,), **errors)
-    drive = simulate("office", scenario)
-    return drive, report_for(with_other_localizer(drive), tmp_path_factory.mktemp("bad") / HOSTILE)
+def long_drive(kidnap, tmp_path_factory):
+    """The report of over two hours at 5 Hz, late in which two places compete for a while."""
+    drive, summary, _ = kidnap
+    pipeline = Pipeline(Parameters())
+    pipeline.set_map(drive.map)
+    analysis = DriveAnalysis(pipeline, 0.0)
+    recording, points = Recording(pipeline, analysis), np.ones((20, 2))
+    for time in np.arange(0, 7800, 0.2).round(1).tolist():
+        pose = (10 + 8 * math.sin(time / 20), 6.0, 0.0)
+        estimate = Estimate(State.TRACKING, pose, fit=0.9, points=points)
+        if LOST_FROM <= time < LOST_UNTIL:
+            rivals = ((3.0, 2.0, 0.0), (15.0, 9.0, 0.0))
+            estimate = Estimate(State.LOST, fit=0.8, points=points, candidates=rivals)
+        result = Result(0, 0, time, estimate, odometry=pose)
+        recording.add(result, None, analysis.add(result))
+    findings = [finding.as_json() for finding in analysis.findings()]
+    path = tmp_path_factory.mktemp("long") / "report.html"
+    summary = summary | {"findings": findings, "duration_s": 7800}
+    write_report(path, recording, summary, None, analysis.map_changes())
+    return path
 
 
-def test_a_good_run_has_only_notes_also_among_people(tmp_path):
-    drive = simulate("office", Scenario(duration=40, people=4, odometry_rate=20))
-    found = findings_in(report_for(drive, tmp_path))
-    assert {item["level"] for item in found.values()} <= {"note"}
-
-
-def test_a_bad_run_says_what_happened_when_and_where(bad_run):
-    drive, path = bad_run
-    found = findings_in(path)
-    _, lost = finding(found, "^Lost for")
-    with (path.parent / "scans.csv").open() as file:
-        row = next(row for row in csv.DictReader(file) if row["state"] == "lost")
-    assert (
-        70 <= lost["time"] == pytest.approx(float(row["stamp"]) - drive.stamp_ns(0) / 1e9, abs=0.01)
-    )
-    assert math.dist(lost["place"][:2], (float(row["x"]), float(row["y"]))) < 0.5
-    odometry, _ = finding(found, r"distances (.*)% too long.*turns (.*)% too small")
-    assert float(odometry[1]) == pytest.approx(10, abs=1)
-    assert float(odometry[2]) == pytest.approx(10, abs=2)
-    fits, _ = finding(found, r"localizer disagrees.* (\d+)% on average, and ours (\d+)%")
-    assert int(fits[1]) < 50 and int(fits[2]) > 85
-
-
-def test_the_page_works_offline_in_a_browser_and_names_stay_text(bad_run):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no chromium on PATH")
-    trouble, requests = [], []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
-        page.on("pageerror", trouble.append)
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(bad_run[1].as_uri())
+@pytest.fixture
+def open_report(open_page):
+    def open_and_wait(path, *more, **options):
+        page = open_page(path, *more, **options)
         page.wait_for_selector("body[data-ready]")
+        return page
 
-        def drawn(name):
-            return page.evaluate(
-                "name => document.getElementById('map').data.find(t => t.name == name).x", name
-            )
+    return open_and_wait
 
-        assert HOSTILE in page.inner_text("h1")
-        assert f"/</script>{HOSTILE}" in page.inner_text(".details")
-        assert page.locator("img").count() == 0
-        page.locator("#slider").fill("100")
-        page.evaluate("drawing")
-        assert "tracking" in page.inner_text("#readout")
-        assert drawn("robot") == pytest.approx([bad_run[0].true_pose(10.1)[0]], abs=0.2)
-        assert len(drawn("scan")) > 100 and len(drawn("particles")) > 10
-        assert drawn("the bag's localizer") and drawn("reference")
-        page.get_by_text("Lost for").first.click()
-        playwright.expect(page.locator("#readout")).to_contain_text("lost")
-    assert trouble == []
-    assert [url for url in requests if not url.startswith("data:")] == [bad_run[1].as_uri()]
+
+def drawn(page, name):
+    """The points of the map's layers of that name."""
+    traces = page.evaluate("document.getElementById('map').data")
+    named = [trace for trace in traces if name in (trace["meta"], trace.get("name"))]
+    return [point for trace in named for point in zip(trace["x"], trace["y"], strict=True)]
+
+
+def shown_range(page, plot, axis="x"):
+    return page.evaluate(f"document.getElementById('{plot}').layout.{axis}axis.range")
+
+
+def type_time(page, text):
+    page.fill("#time", text)
+    page.press("#time", "Enter")
+
+
+def shown_time(page):
+    return float(page.input_value("#slider"))
+
+
+def test_the_map_and_the_slider_are_in_view_together(kidnap, open_report, screen):
+    page = open_report(kidnap[2], screen)
+    for _ in ("at first", "after a click on a finding"):
+        for part in ("#map", "#slider", "#time", "#readout"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        page.locator(".finding .title").last.click()
+    assert page.locator("#map").bounding_box()["height"] > screen[1] / 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= screen[0]
+
+
+def test_the_page_shows_the_drive_and_names_stay_text(kidnap, open_report):
+    drive, summary, path = kidnap
+    page = open_report(path)
+    assert HOSTILE in page.inner_text("h1")
+    assert f"/</script>{HOSTILE}" in page.inner_text(".details")
+    assert page.locator("img").count() == 0
+    titles = [finding["title"] for finding in summary["findings"]]
+    assert page.locator(".finding .title").all_inner_texts() == titles
+    for name, time in (("start", 0), ("recovered", KIDNAP), ("end", 45)):
+        assert math.dist(*drawn(page, name), drive.true_pose(time)[:2]) < 1
+    assert len(drawn(page, "directions")) > 3
+    type_time(page, "0:10")
+    assert page.inner_text("#state") == "tracking"
+    assert math.dist(*drawn(page, "robot"), drive.true_pose(10)[:2]) < 0.1
+    assert len(drawn(page, "scan")) > 100 and len(drawn(page, "particles")) > 10
+    assert drawn(page, "other") and drawn(page, "reference")
+
+
+def test_moving_around(kidnap, open_report):
+    page = open_report(kidnap[2])
+    whole = {plot: shown_range(page, plot) for plot in ("map", "timeline")}
+
+    type_time(page, "1")
+    page.click("#play")
+    page.locator(".finding .title").first.click()
+    expect(page.locator("#play")).to_have_text("Play")
+    assert page.inner_text("#state") == "lost" and KIDNAP <= shown_time(page) < KIDNAP + 1
+    low, high = shown_range(page, "timeline")
+    assert KIDNAP - 8 < low < KIDNAP < high < KIDNAP + 10
+    assert shown_range(page, "map") != whole["map"]
+
+    page.uncheck("#layers [value=scan]")
+    before = shown_time(page)
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowRight"):
+        page.keyboard.press(key)
+    assert shown_time(page) == pytest.approx(before - 0.2, abs=0.01)
+    assert drawn(page, "robot") and not drawn(page, "scan")
+
+    for _ in range(3):
+        page.click("#zoom-in")
+    for time in ("2", "20", "44"):
+        type_time(page, time)
+        for axis, value in zip("xy", *drawn(page, "robot"), strict=True):
+            low, high = shown_range(page, "map", axis)
+            assert low < value < high < low + 5
+
+    page.click("#reset")
+    assert shown_range(page, "timeline") == whole["timeline"]
+    page.click("#zoom-in")
+    page.dblclick("#map", position={"x": 80, "y": 20}, delay=30)
+    page.wait_for_function(
+        "low => Math.abs(document.getElementById('map').layout.xaxis.range[0] - low) < 0.1",
+        arg=whole["map"][0],
+    )
+
+
+def test_the_command_for_a_moment_tracks_from_its_first_scan(
+    kidnap, open_report, tmp_path, monkeypatch
+):
+    command = open_report(kidnap[2], fragment="#t=38").inner_text("#command")
+    monkeypatch.chdir(tmp_path)
+    assert CliRunner().invoke(main, [*shlex.split(command)[1:], "--no-report"]).exit_code == 0
+    summary = json.loads((tmp_path / "moment/summary.json").read_text())
+    assert summary["start_s"] == pytest.approx(38, abs=0.1)
+    assert summary["states"]["tracking"] >= summary["scans"] - 1 > 60
+
+
+def test_a_long_drive_keeps_every_scan_around_an_incident(long_drive):
+    times = np.array(data_in(long_drive)["frames"]["time"])
+    around = times[(times > LOST_FROM - 3.1) & (times < LOST_UNTIL + 3.1)]
+    assert len(around) == 51 and len(times) < 1200
+
+
+def test_a_link_opens_at_its_moment_and_shows_the_rivals(long_drive, open_report):
+    page = open_report(long_drive, fragment=f"#t={LOST_FROM}")
+    assert page.input_value("#time") == "2:07:46.0" and "2:07:46" in page.inner_text(".where")
+    assert "a guess, drawn at A (3.0, 2.0) · fit 80%" in page.inner_text("#facts")
+    assert drawn(page, "rivals") == [(3, 2), (15, 9)] and drawn(page, "scan")[0] == (4, 3)
+    page.locator("#rivals button").nth(1).click()
+    assert drawn(page, "scan")[0] == (16, 10) and "fit" not in page.inner_text("#facts")
+    type_time(page, "2:07:48")
+    page.wait_for_function("() => location.hash == '#t=7668'")
+    type_time(page, "soon")
+    assert shown_time(page) == 7668
 
 
 def test_a_run_with_many_maps_and_bad_scans_keeps_the_maps_that_matter(tmp_path):
@@ -151,11 +239,21 @@ def test_a_run_with_many_maps_and_bad_scans_keeps_the_maps_that_matter(tmp_path)
             yield topic, arrival, message
 
     record(Rewritten(drive, events), tmp_path)
-    replay(tmp_path / "bag", tmp_path, initial_pose=drive.true_pose(0))
+    summary = replay(tmp_path / "bag", tmp_path, initial_pose=drive.true_pose(0))
     data = data_in(tmp_path / "report.html")
     assert len(data["maps"]) == MAX_MAPS
     assert {data["samples"]["map"][0], data["samples"]["map"][-1]} <= {
         m["id"] for m in data["maps"]
     }
-    _, dropped = finding(findings_in(tmp_path / "report.html"), "^10 scans dropped")
-    assert dropped["time"] == pytest.approx(5, abs=0.1)
+    (dropped,) = (each for each in summary["findings"] if each["title"] == "10 scans dropped")
+    assert dropped["start_s"] == pytest.approx(5, abs=0.1)
+
+
+def test_a_kidnap_is_scored_apart_and_the_bags_own_localizer_is_compared(kidnap):
+    _, summary, _ = kidnap
+    errors, found = summary["errors"], {each["kind"]: each for each in summary["findings"]}
+    assert errors["tracking"]["position_m"]["max"] < 0.05
+    assert errors["tracking"]["matched_poses"] == summary["states"]["tracking"]
+    assert summary["findings"][0] is found["lost"] and "carried" in found["lost"]["text"]
+    fits = re.search(r"(\d+)% on average, and ours (\d+)%", found["recorded_localizer"]["text"])
+    assert int(fits[1]) < 50 and int(fits[2]) > 85
