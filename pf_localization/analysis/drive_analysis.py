@@ -44,6 +44,8 @@ class DriveAnalysis:
         self.maps.add(self._pipeline.grid)
         self._add_sightings(result)
         changed = self.incidents.add(time, self.maps.current, result)
+        for fault in self._pipeline.faults():
+            self._input_faults.add_notice(time, fault, self._last_pose)
         if result.dropped:
             self._input_faults.add_drop(time, result.dropped, self._last_pose)
         else:

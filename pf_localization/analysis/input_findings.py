@@ -1,23 +1,24 @@
 """Findings about the inputs: the pipeline's notices, dropped scans, pauses and damage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pf_localization.analysis.findings import (
     NOTE,
     PROBLEM,
+    SEVERITIES,
     WARNING,
     Finding,
     Occurrence,
-    clock_time,
     counted,
     duration_text,
 )
-from pf_localization.analysis.incidents import Incidents
+from pf_localization.analysis.incidents import MAX_OF_A_KIND, Incidents
 from pf_localization.geometry.se2 import Pose
-from pf_localization.inputs.notices import Notice
+from pf_localization.inputs.notices import REPEAT_AFTER, Notice
 
 DROPPED_SHARE = 0.01  # of the scans; fewer are only a note
+SAME_STRETCH = 1.2 * REPEAT_AFTER  # s; a notice is repeated no sooner than that
 PAUSE_PERIODS = 10  # scan periods without a scan
 
 _SEVERITIES = {"info": NOTE, "warning": WARNING, "error": PROBLEM}
@@ -95,17 +96,33 @@ _STAMP_ADVICE = "Check the lidar's driver, and the clock that stamps its scans."
 
 
 @dataclass
-class _Repeated:
-    """Something that came up `count` times, from `start` to `end`, first near `pose`."""
-
+class _Stretch:
     start: float
     end: float
-    pose: Pose | None
-    count: int = 0
+    pose: Pose | None  # the last one tracked before it
 
-    @property
-    def occurrence(self) -> Occurrence:
-        return Occurrence.at(self.start, self.end, self.pose)
+
+@dataclass
+class _Repeated:
+    """Something that came up `times` times, in `count` stretches, of which the longest are kept."""
+
+    times: int = 0
+    count: int = 0
+    stretches: list[_Stretch] = field(default_factory=list)
+
+    def add(self, time: float, pose: Pose | None) -> None:
+        self.times += 1
+        if self.stretches and time - self.stretches[-1].end <= SAME_STRETCH:
+            self.stretches[-1].end = max(time, self.stretches[-1].end)
+        else:
+            self.stretches = [*self._longest()[: MAX_OF_A_KIND - 1], _Stretch(time, time, pose)]
+            self.count += 1
+
+    def occurrences(self) -> list[Occurrence]:
+        return [Occurrence.at(each.start, each.end, each.pose) for each in self._longest()]
+
+    def _longest(self) -> list[_Stretch]:
+        return sorted(self.stretches, key=lambda each: each.start - each.end)
 
 
 class InputFaults:
@@ -116,14 +133,15 @@ class InputFaults:
         self._drops: dict[str, _Repeated] = {}  # by cause
 
     def add_notice(self, time: float, notice: Notice, pose: Pose | None) -> None:
-        _, seen = self._notices.get(notice.kind, (None, _Repeated(time, time, pose)))
-        seen.end = time
-        self._notices[notice.kind] = notice, seen  # the latest has the best estimate
+        """Take a notice when it is told and, if its fault lasts, at every scan after."""
+        kept, seen = self._notices.get(notice.kind) or (notice, _Repeated())
+        seen.add(time, pose)
+        # Of the gravest, the latest has the best estimate.
+        gravest = min(notice, kept, key=lambda each: SEVERITIES.index(_SEVERITIES[each.level]))
+        self._notices[notice.kind] = gravest, seen
 
     def add_drop(self, time: float, cause: str, pose: Pose | None) -> None:
-        seen = self._drops.setdefault(cause, _Repeated(time, time, pose))
-        seen.end = time
-        seen.count += 1
+        self._drops.setdefault(cause, _Repeated()).add(time, pose)
 
     def findings(self, scans: int) -> Iterator[Finding]:
         for notice, seen in self._notices.values():
@@ -132,15 +150,16 @@ class InputFaults:
                 title, advice = _NOTICES.get(kind, (kind.replace("_", " ").capitalize(), ""))
                 text = f"{notice.text[:1].upper()}{notice.text[1:]}."
                 severity = _SEVERITIES[notice.level]
-                yield Finding(kind, severity, title, text, advice, [seen.occurrence])
+                yield Finding(kind, severity, title, text, advice, seen.occurrences(), seen.count)
         for cause, seen in self._drops.items():
             yield Finding(
                 "dropped_scans",
-                WARNING if seen.count > DROPPED_SHARE * scans else NOTE,
-                f"{counted(seen.count, 'scan')} dropped",
-                f"Cause: {cause}. The last was at {clock_time(seen.end)}.",
+                WARNING if seen.times > DROPPED_SHARE * scans else NOTE,
+                f"{counted(seen.times, 'scan')} dropped",
+                f"Cause: {cause}.",
                 _DROP_ADVICE.get(cause, _STAMP_ADVICE),
-                [seen.occurrence],
+                seen.occurrences(),
+                seen.count,
             )
 
 

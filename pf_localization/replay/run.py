@@ -126,6 +126,7 @@ def replay(
             "bad_messages": dict(pipeline.bad_messages),
             "timing": tally.timing(time.perf_counter() - began),
             "errors": truth.errors() if truth else None,
+            "calibration": pipeline.calibration(),
             "warnings": source.warnings(),
             "notices": tally.notices,
             "findings": [finding.as_json() for finding in findings],

@@ -15,7 +15,7 @@ from pf_localization.analysis.map_changes.changes import MapChange
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.report.page_data import page_data
 from pf_localization.report.recording import Recording
-from pf_localization.report.terminal import describe_errors, describe_odometry
+from pf_localization.report.terminal import describe_calibration, describe_errors, describe_odometry
 
 
 def write_report(
@@ -38,6 +38,7 @@ def write_report(
         name=Path(summary["bag"]).absolute(),
         counts=Counter(finding["severity"] for finding in summary["findings"]),
         odometry=describe_odometry(summary),
+        calibration_lines=describe_calibration(summary),
         error_lines=describe_errors(summary),
         stride=recording.stride,
         data=page_data(recording, summary, reference, changes),

@@ -42,6 +42,26 @@ def describe_odometry(summary: Summary) -> str:
     return f"{topic}, {summary['frames']['odom']} to {summary['frames']['base']}"
 
 
+def describe_calibration(summary: Summary) -> list[str]:
+    """What the drive showed of each sensor, also where that is no fault."""
+    found = {}
+    for frame, lidar in summary["calibration"]["lidars"].items():
+        parts = found[frame] = []
+        if (offset := lidar["clock_offset_s"]) is not None:
+            parts.append(f"stamps {abs(offset) * 1e3:.0f} ms {'early' if offset < 0 else 'late'}")
+        if lidar["mounting"]:
+            parts.append("at x {:.3f} m, y {:.3f} m, yaw {:.4f} rad".format(*lidar["mounting"]))
+    odometry = summary["calibration"]["odometry"] or {}
+    words = {
+        "scale": "distance × {:.3f}",
+        "turn_scale": "turn × {:.3f}",
+        "veer_rad_per_m": "veer {:.4f} rad/m",
+    }
+    wheels = [text.format(odometry[k]) for k, text in words.items() if odometry.get(k) is not None]
+    sensors = [*found.items(), ("Odometry", wheels)]
+    return [f"{name}: {'; '.join(parts)}" for name, parts in sensors if parts]
+
+
 def describe_errors(summary: Summary) -> list[str]:
     """The error while tracking and, apart from it, that of the poses sent while lost."""
     if not (errors := summary["errors"]):

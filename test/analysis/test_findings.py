@@ -80,6 +80,18 @@ def test_a_sensor_fault_comes_before_the_loss_that_it_explains(time, kinds):
     assert ("The lidar froze" in found[1]["advice"]) == (time == 9)
 
 
+def test_a_fault_that_comes_back_is_one_finding_with_each_stretch():
+    told = [("warning", 1.0), ("error", 40.0), ("error", 50.0), ("warning", 80.0)]
+    notices = [Notice(level, "mounting:laser", f"as at {t:.0f}", t) for level, t in told]
+    (finding,) = findings_of(tracking, 90, notices)
+    assert (finding["severity"], finding["text"], finding["count"]) == ("problem", "As at 50.", 3)
+    assert [(it["start_s"], it["end_s"]) for it in finding["occurrences"]] == [
+        (40, 50),
+        (1, 1),
+        (80, 80),
+    ]
+
+
 @pytest.mark.parametrize(
     ("seconds", "text"), [(7.54, "0:07.5"), (59.99, "1:00.0"), (7666, "2:07:46.0")]
 )

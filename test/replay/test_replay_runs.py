@@ -163,7 +163,8 @@ def test_without_a_mounting_the_base_is_assumed_and_that_is_said(clean, tmp_path
     bag = forms.ros2([event for event in drive if "tf" not in event[0]], tmp_path)
     summary = clean.replay(bag, tmp_path / "out")
     clean.check(summary)
-    assert any("laser" in notice["text"] for notice in summary["notices"])
+    (finding,) = summary["findings"]
+    assert "laser" in finding["text"] and "static_transform_publisher" in finding["advice"]
 
 
 def test_a_window_keeps_the_static_tf_and_the_last_map_before_it(clean, tmp_path):
