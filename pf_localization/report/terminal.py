@@ -44,7 +44,7 @@ def describe_odometry(summary: Summary) -> str:
 
 def describe_calibration(summary: Summary) -> list[str]:
     """What the drive showed of each sensor, also where that is no fault."""
-    found = {}
+    found: dict[str, list[str]] = {}
     for frame, lidar in summary["calibration"]["lidars"].items():
         parts = found[frame] = []
         if (offset := lidar["clock_offset_s"]) is not None:
