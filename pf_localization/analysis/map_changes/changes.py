@@ -49,16 +49,20 @@ def find_differences(sightings: Sightings) -> list[MapChange]:
     """As `find_map_changes`, and also the surfaces that the map has never shown."""
     sightings.finish()
     grid = sightings.grid
-    seen_through, lasting = [np.empty((0, 2), np.int64)], [np.empty((0, 2), np.int64)]
+    seen_through, seen_on = [np.empty((0, 2), np.int64)], [np.empty((0, 2), np.int64)]
     for cells, records in sightings.seen():
         is_wall = mapped_at(grid, cells) >= OCCUPIED_FROM
-        seen_through.append(cells[is_wall & is_open(records)])
-        lasting.append(cells[~is_wall & is_solid(records)])
+        only_passed = (records["passes"] > 0) & (records["near"] == 0)
+        only_hit = (records["hits"] > 0) & (records["passes"] == 0)
+        seen_through.append(cells[is_wall & (is_open(records) | only_passed)])
+        seen_on.append(cells[~is_wall & (is_solid(records) | only_hit)])
 
-    gone = _where(np.concatenate(seen_through), lambda cells: ~_is_glass(sightings, cells))
+    gone = _borne_out(sightings, seen_through, is_open, lambda cells: ~_is_glass(sightings, cells))
     changes = [_change("gone", sightings, cells) for cells in _groups(grid, gone)]
     cleared = np.sort(keys(np.concatenate([gone[:0], *(change.cells for change in changes)])))
-    new = _where(np.concatenate(lasting), lambda cells: _is_off_walls(sightings, cells, cleared))
+    new = _borne_out(
+        sightings, seen_on, is_solid, lambda cells: _is_off_walls(sightings, cells, cleared)
+    )
     for cells in _groups(grid, new):
         if _may_be_a_person(sightings, cells):
             continue
@@ -117,6 +121,23 @@ def is_among(cells: Cells, sorted_keys: NDArray[np.int64]) -> Mask:
     wanted = keys(cells)
     after, before = (np.searchsorted(sorted_keys, wanted, side) for side in ("right", "left"))
     return np.asarray(after > before)
+
+
+def _borne_out(
+    sightings: Sightings,
+    batches: list[Cells],
+    is_sure: Callable[[Records], Mask],
+    test: Callable[[Cells], Mask],
+) -> Cells:
+    """Of the cells that pass `test`: the sure ones, and those beside them that few views saw.
+
+    This is hysteresis, as in edge detection. It completes a thing whose far end was only glimpsed.
+    """
+    cells, size = np.concatenate(batches), _cells_per_block(sightings.grid)
+    certain = is_sure(sightings.at(cells))
+    sure, glimpsed = _where(cells[certain], test), cells[~certain]
+    beside = np.unique(keys(np.unique(sure // size, axis=0)[:, None] + square(1)))
+    return np.concatenate([sure, _where(glimpsed[is_among(glimpsed // size, beside)], test)])
 
 
 def _where(cells: Cells, test: Callable[[Cells], Mask]) -> Cells:
