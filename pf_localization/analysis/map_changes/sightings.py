@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.analysis.map_changes.views import View, ViewPicker
+from pf_localization.analysis.map_changes.view import View
+from pf_localization.analysis.map_changes.view_picker import ViewPicker
 from pf_localization.geometry.se2 import FloatArray, between
 from pf_localization.inputs.pipeline import Result
 from pf_localization.kernels import helper, kernel

@@ -2,11 +2,11 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pf_localization.analysis.map_changes.excursions import Excursions
+from pf_localization.analysis.map_changes.view import View
 from pf_localization.geometry.se2 import Pose, is_near
 from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import State
@@ -16,17 +16,13 @@ PARKED_VIEWS, PARKED_INTERVAL = 5, 1.0  # views and s; more from one spot would 
 PROBATION = 3.0  # s; a pose may have been wrong for this long before it is declared lost
 
 
-class View(NamedTuple):
-    time: float  # s
-    pose: Pose  # of the base, in the map frame
-    beams: NDArray[np.float32]  # as `Scan.beams`
-
-
 class ViewPicker:
     """Takes every result, and gives up each view once its pose has proved good."""
 
     def __init__(self) -> None:
         self._held: deque[View] = deque()
+        self._excursions = Excursions()
+        self._run: int | None = None
         self._latest_time = -math.inf
         self._spot: Pose | None = None
         self._views_from_spot = 0
@@ -37,18 +33,27 @@ class ViewPicker:
             return []
         if estimate.state is not State.TRACKING or estimate.pose is None:
             self._held.clear()
-            return []
+            return self.flush()
+        motion, proved = getattr(estimate, "scan_motion", None), []
+        if motion and motion.run != self._run:
+            proved, self._run = self.flush(), motion.run
         if len(result.scan) and self._is_due(estimate.pose, time):
-            self._held.append(View(time, estimate.pose, result.scan.beams.astype(np.float32)))
-        proved = []
-        while self._held and self._held[0].time <= time - PROBATION:
-            proved.append(self._held.popleft())
-        return proved
+            local_pose = motion.pose if motion else estimate.pose
+            beams = result.scan.beams.astype(np.float32)
+            off_map = getattr(estimate, "off_map", False)
+            self._held.append(View(time, estimate.pose, local_pose, off_map, beams))
+        return proved + self._release(until=time - PROBATION)
 
     def flush(self) -> list[View]:
-        """At the end of the drive: the views that nothing has spoken against."""
-        views = list(self._held)
-        self._held.clear()
+        """At the end of a track: the views that nothing has spoken against."""
+        views = self._release(until=math.inf) + self._excursions.close()
+        self._excursions = Excursions()
+        return views
+
+    def _release(self, until: float) -> list[View]:
+        views = []
+        while self._held and self._held[0].time <= until:
+            views += self._excursions.add(self._held.popleft())
         return views
 
     def _is_due(self, pose: Pose, time: float) -> bool:
