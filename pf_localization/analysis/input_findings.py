@@ -79,7 +79,7 @@ _NOTICES = {
     ),
     "map_yaw": (
         "The map's origin is turned",
-        "Nav2's costmaps ignore that yaw. Turn the image instead, and set the origin's yaw to 0.",
+        "Turn the map's image instead, and set the origin's yaw to 0.",
     ),
     "pose_refused": (
         "A given pose was refused",

@@ -8,7 +8,8 @@ const [STATE_ROW, ROW, GAP, TICK_SPACING] = [18, 62, 26, 90]; // pixels
 const MARGIN = { l: 50, r: 16, t: 24, b: 28 };
 const LOG = { type: "log", dtick: 2 };
 const WHOLE = [samples.time[0], Math.max(samples.time.at(-1), samples.time[0] + 1)];
-const plot = document.getElementById("timeline");
+const [plot, cursor] = ["timeline", "cursor"].map((id) => document.getElementById(id));
+let shownTime = WHOLE[0];
 
 function stateBands() {
   const all = stretches();
@@ -59,8 +60,7 @@ export async function draw() {
     font: FONT, margin: MARGIN, annotations: [], hovermode: "x", hoversubplots: "axis",
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
     legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
-    xaxis: { anchor: `y${all.length}`, gridcolor: colour("grid"), zeroline: false },
-    shapes: [{ type: "line", yref: "paper", y0: 0, y1: 1, x0: 0, x1: 0, line: { color: colour("ink"), width: 1 } }],
+    xaxis: { anchor: `y${all.length}`, gridcolor: colour("grid"), zeroline: false, range: [...WHOLE] },
   };
   const traces = all.flatMap(([text, curves, look], row) => {
     const bottom = 1 - (STATE_ROW + row * (ROW + GAP)) / total;
@@ -78,6 +78,7 @@ export async function draw() {
   });
   plot.style.height = `${total + MARGIN.t + MARGIN.b}px`;
   await Plotly.newPlot(plot, traces, layout, CONFIG);
+  plot.on("plotly_relayout", placeCursor);
   await showAll();
 }
 
@@ -93,10 +94,18 @@ export function showSpan(from, to) {
   return setRange([Math.max(from - margin, WHOLE[0]), Math.min(to + margin, WHOLE[1])]);
 }
 
+// The cursor is not Plotly's, which would draw every curve again at each step.
+function placeCursor() {
+  const [from, to] = plot.layout.xaxis.range;
+  const share = (shownTime - from) / (to - from);
+  cursor.hidden = share < 0 || share > 1;
+  cursor.style.inset = `${MARGIN.t}px auto ${MARGIN.b}px calc(${MARGIN.l}px + ${share} * (100% - ${MARGIN.l + MARGIN.r}px))`;
+}
+
 export function showTime(time) {
   const range = plot.layout.xaxis.range;
-  if (time < range[0] || time > range[1]) setRange(following(range, time));
-  return Plotly.relayout(plot, { "shapes[0].x0": time, "shapes[0].x1": time });
+  shownTime = time;
+  return time < range[0] || time > range[1] ? setRange(following(range, time)) : placeCursor();
 }
 
 export function connect({ onTime, onReset }) {
