@@ -22,6 +22,7 @@ CLOCK = Quantity("clock offset", "ms", 1e3, 15)
 X, Y = Quantity("x", "mm", 1e3, 20), Quantity("y", "mm", 1e3, 20)
 YAW = Quantity("yaw", "°", 180 / math.pi, 0.7)
 SCALE = Quantity("distance error", "%", 100, 2)
+TURN_SCALE = Quantity("turn error", "%", 100, 3)
 VEER = Quantity("veer", "°/m", 180 / math.pi, 0.5)
 
 
@@ -60,6 +61,7 @@ def _readings(calibration: Mapping[str, Any]) -> Iterator[tuple[str, Quantity, f
         for quantity, value in zip((X, Y, YAW), lidar["mounting"] or (), strict=False):
             yield f"lidar {frame}", quantity, value
     odometry = calibration.get("odometry") or {}
-    if odometry.get("scale") is not None:
-        yield "odometry", SCALE, odometry["scale"] - 1
+    for quantity, key in ((SCALE, "scale"), (TURN_SCALE, "turn_scale")):
+        if odometry.get(key) is not None:
+            yield "odometry", quantity, odometry[key] - 1
     yield "odometry", VEER, odometry.get("veer_rad_per_m")

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from pf_localization.errors import LocalizationError
-from pf_localization.inputs.map_keeper import require_walls
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.maps.map_file import load_map
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
 from pf_localization.paths import user_path
-from pf_localization.replay.run import replay
+from pf_localization.replay.run import load_usable_map, prepare_map, replay
 
 _preparing = threading.Lock()  # a worker's threads share one prepared map
 
@@ -33,14 +31,9 @@ class Job:
     ) -> tuple["Job", OccupancyGrid]:
         """The job and its map. What would fail every bag is refused here, once."""
         Parameters().updated(parameters or {})
-        grid = load_map(map_file)
-        try:
-            require_walls(grid)
-        except LocalizationError as refusal:
-            raise LocalizationError(f"{map_file}: {refusal}") from None
-        return cls(
-            str(user_path(map_file)), grid.fingerprint, dict(parameters or {}), os.getcwd()
-        ), grid
+        grid = load_usable_map(map_file)
+        path = str(user_path(map_file))
+        return cls(path, grid.fingerprint, dict(parameters or {}), os.getcwd()), grid
 
     def replay(self, bag: str, out: Path, **options: Any) -> dict[str, Any]:
         """As `replay`, on the map that this process has prepared."""
@@ -69,7 +62,7 @@ def distinct(bags: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
 
 @lru_cache(maxsize=2)
 def _prepare(map_file: str, fingerprint: str, parameters: Parameters) -> PreparedMap:
-    grid = load_map(map_file)
-    if grid.fingerprint != fingerprint:
+    prepared = prepare_map(map_file, parameters)
+    if prepared.grid.fingerprint != fingerprint:
         raise LocalizationError(f"{map_file} has changed since the start, or differs on a worker")
-    return PreparedMap(grid, parameters)
+    return prepared

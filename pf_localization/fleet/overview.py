@@ -69,5 +69,5 @@ def _facts(summary: Mapping[str, Any]) -> dict[str, Any]:
             for finding in findings
             if finding["severity"] != NOTE
         ],
-        "calibration": summary.get("calibration"),
+        "calibration": summary["calibration"],
     }

@@ -15,6 +15,7 @@ from pf_localization.geometry.se2 import Pose
 from pf_localization.inputs.map_keeper import require_walls
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline
+from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.maps.map_file import load_map
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.parameters import Parameters
@@ -142,16 +143,20 @@ def replay(
 def prepare_map(map_file: str | Path, parameters: Parameters) -> PreparedMap:
     """Load a map for the localizer, or say why it cannot serve."""
     try:
-        grid = load_map(map_file)
-        try:
-            require_walls(grid)
-        except LocalizationError as refusal:
-            raise LocalizationError(f"{map_file}: {refusal}") from None
-        return PreparedMap(grid, parameters)
+        return PreparedMap(load_usable_map(map_file), parameters)
     except MemoryError:
         raise LocalizationError(
             f"{map_file}: the map is too large for the memory; crop it, or give it larger cells"
         ) from None
+
+
+def load_usable_map(map_file: str | Path) -> OccupancyGrid:
+    grid = load_map(map_file)
+    try:
+        require_walls(grid)
+    except LocalizationError as refusal:
+        raise LocalizationError(f"{map_file}: {refusal}") from None
+    return grid
 
 
 def _for_json(value: object) -> object:

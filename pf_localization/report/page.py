@@ -1,20 +1,16 @@
 """Putting the page together: one file, with its data, scripts and style inside."""
 
 import base64
-import math
 from collections import Counter
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from pf_localization.analysis.findings import clock_time, counted
 from pf_localization.analysis.map_changes.changes import MapChange
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.report.page_data import page_data
 from pf_localization.report.recording import Recording
+from pf_localization.report.template import write_html
 from pf_localization.report.terminal import describe_calibration, describe_errors, describe_odometry
 
 
@@ -26,14 +22,9 @@ def write_report(
     changes: Mapping[int, list[MapChange]],
 ) -> None:
     """Write report.html. `reference` has rows of stamp, x, y and yaw."""
-    templates = Environment(
-        loader=PackageLoader("pf_localization.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters.update(clock_time=clock_time, counted=counted, degrees=math.degrees)
-    page = templates.get_template("report.html").render(
+    write_html(
+        path,
+        "report/report.html",
         summary=summary,
         name=Path(summary["bag"]).absolute(),
         counts=Counter(finding["severity"] for finding in summary["findings"]),
@@ -43,9 +34,7 @@ def write_report(
         stride=recording.stride,
         data=page_data(recording, summary, reference, changes),
         modules=_modules(),
-        plotly=(files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _modules() -> dict[str, str]:

@@ -3,19 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from pf_localization.analysis.findings import PROBLEM, WARNING, counted, duration_text
+from pf_localization.analysis.findings import PROBLEM, WARNING
 from pf_localization.fleet.calibrations import Comparison, compare
 from pf_localization.fleet.overview import FAILED, OK, verdict
 from pf_localization.fleet.places import KINDS
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.replay.outputs import REPORT, SUMMARY
 from pf_localization.report.map_picture import map_picture
+from pf_localization.report.template import write_html
 
 MAX_PLACES = 300  # of each kind on the map: those with the most bags
 _VERDICTS = (FAILED, PROBLEM, WARNING, OK)
@@ -31,11 +29,9 @@ def write_page(
     places = {
         kind: [place for place in result["places"] if place["kind"] == kind] for kind in KINDS
     }
-    templates = Environment(
-        loader=PackageLoader("pf_localization", "."), autoescape=True, undefined=StrictUndefined
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = templates.get_template("fleet/page/fleet.html").render(
+    write_html(
+        path,
+        "fleet/page/fleet.html",
         map=Path(result["map"]),
         rows=rows,
         link=REPORT if has_reports else SUMMARY,
@@ -43,8 +39,6 @@ def write_page(
         seconds=sum(bag["duration_s"] or 0 for bag in bags),
         comparisons=comparisons,
         max_places=MAX_PLACES if max(map(len, places.values())) > MAX_PLACES else None,
-        counted=counted,
-        duration_text=duration_text,
         data={
             "picture": map_picture(grid),
             "troubles": [
@@ -53,9 +47,7 @@ def write_page(
                 if alike
             ],
         },
-        plotly=(files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _rows(bags: Sequence[Mapping[str, Any]], comparisons: list[Comparison]) -> list[dict[str, Any]]:

@@ -2,7 +2,9 @@
 // Plotly reads markup in labels, so no name from a bag is ever passed to it.
 
 const { picture, troubles } = JSON.parse(byId("data").textContent);
-const COLOURS = { lost: "#d63848", poor_fit: "#eda52f", slip: "#9a55c7", off_map: "#66748a", map_changed: "#00a8c6" };
+const style = getComputedStyle(document.body);
+const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+const COLOURS = { lost: "lost", poor_fit: "searching", slip: "other", off_map: "note", map_changed: "gone" };
 const mostBags = Math.max(4, ...troubles.map(({ places }) => places[0].bags.length));
 
 const describe = (name, { x, y, bags }) =>
@@ -12,9 +14,9 @@ function trace({ kind, name, places }) {
   const sizes = places.map(({ bags }) => 5 + 23 * Math.sqrt(bags.length / mostBags));
   return {
     name, x: places.map((place) => place.x), y: places.map((place) => place.y), customdata: places,
-    mode: "markers+text", textfont: { color: "#1c2430", size: 10 },
+    mode: "markers+text", textfont: { color: colour("ink"), size: 10 },
     text: places.map(({ bags }, i) => (bags.length > 1 && sizes[i] > 17 ? bags.length : "")),
-    marker: { color: COLOURS[kind], size: sizes, opacity: 0.75, line: { color: "#fff", width: 1 } },
+    marker: { color: colour(COLOURS[kind]), size: sizes, opacity: 0.75, line: { color: "#fff", width: 1 } },
     hovertext: places.map((place) => describe(name, place)), hoverinfo: "text",
   };
 }
@@ -23,8 +25,8 @@ function wholeMap() {
   const axis = { showgrid: false, zeroline: false, ticksuffix: " m" };
   const { source, x, y, sizex, sizey } = picture;
   return {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#5d6879" },
-    margin: { l: 52, r: 12, t: 30, b: 24 }, plot_bgcolor: "#e4e8ee", dragmode: "pan", hovermode: "closest",
+    font: { family: style.fontFamily, size: 12, color: colour("muted") },
+    margin: { l: 52, r: 12, t: 30, b: 24 }, plot_bgcolor: colour("unknown"), dragmode: "pan", hovermode: "closest",
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant", traceorder: "reversed" },
     xaxis: { ...axis, range: [x - 1, x + sizex + 1] },
