@@ -35,15 +35,18 @@ class DriveAnalysis:
         self._scans = 0
         self._first_time = self._last_time = 0.0
 
-    def add(self, result: Result) -> list[Incident]:
-        """Take a scan's result. Returns the incidents that begin or end with it."""
+    def add(self, result: Result, error: float | None = None) -> list[Incident]:
+        """Take a scan's result, and its distance in m from a reference, if there is one.
+
+        Returns the incidents that begin or end with it.
+        """
         time = self._last_time = result.arrival - self.zero
         if not self._scans:
             self._first_time = time
         self._scans += 1
         self.maps.add(self._pipeline.grid)
         self._add_sightings(result)
-        changed = self.incidents.add(time, self.maps.current, result)
+        changed = self.incidents.add(time, self.maps.current, result, error)
         for fault in self._pipeline.faults():
             self._input_faults.add_notice(time, fault, self._last_pose)
         if result.dropped:

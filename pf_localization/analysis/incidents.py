@@ -15,6 +15,7 @@ JUMP_DISTANCE, JUMP_ANGLE = 0.4, 0.35  # m and rad beyond what odometry explains
 JUMP_SHARE_OF_STEP = 0.5  # long steps may be off by this share as well
 MIN_PAUSE = 1.0  # s without a scan
 POOR_FIT, GOOD_FIT = 0.4, 0.55  # a poor stretch lasts until the fit is good
+MAX_ERROR = 0.3  # m from the reference
 FLICKER = 1.0  # s; a condition that comes back this soon never ended
 MIN_SECONDS = {"poor_fit": 2.0, "off_map": 1.0}  # shorter stretches are not kept
 
@@ -31,13 +32,14 @@ class Tracked(NamedTuple):
 class Incident:
     """Something that happened from `start` to `end`, in s after the bag's start."""
 
-    kind: str  # lost, searching, off_map, slip, poor_fit, jump or pause
+    kind: str  # lost, searching, off_map, slip, poor_fit, reference, jump or pause
     start: float
     end: float
     before: Tracked | None  # the last tracked scan before it
     after: Tracked | None = None  # the one that ended it
     scans: int = 0
     fit_sum: float = 0.0
+    largest_error: float = 0.0  # m
     ambiguous_scans: int = 0  # at which several places were in the running
     rivals: tuple[Pose, ...] = ()  # at the last of those
 
@@ -55,6 +57,8 @@ class Incident:
         """Ranks the incidents of a kind. A pose that never came back is the worst."""
         if self.kind in ("jump", "slip"):
             return math.hypot(*(self.beyond_odometry or (0.0, 0.0))[:2])
+        if self.kind == "reference":
+            return self.largest_error
         return self.seconds if self.after or self.kind not in ("lost", "searching") else math.inf
 
     @property
@@ -80,14 +84,16 @@ class Incidents:
         self._last_time: float | None = None
         self._changed: list[Incident] = []
 
-    def add(self, time: float, map_id: int, result: Result) -> list[Incident]:
-        """Take a scan's result. Returns the incidents that begin or end with it."""
+    def add(self, time: float, map_id: int, result: Result, error: float | None) -> list[Incident]:
+        """Take a scan's result and error. Returns the incidents that begin or end with it."""
         self._changed = []
         if self._last_time is not None and time - self._last_time > MIN_PAUSE:
             self._close(Incident("pause", self._last_time, time, self.last_tracked))
         self._last_time, estimate = time, result.estimate
         if estimate.state is State.TRACKING and estimate.pose:
-            self._add_tracked(time, estimate, Tracked(estimate.pose, result.odometry, map_id))
+            self._add_tracked(
+                time, estimate, Tracked(estimate.pose, result.odometry, map_id), error or 0.0
+            )
         elif estimate.state is not State.WAITING:
             self._add_untracked(time, estimate)
         return self._changed
@@ -107,7 +113,7 @@ class Incidents:
             incident.ambiguous_scans += 1
             incident.rivals = estimate.candidates
 
-    def _add_tracked(self, time: float, estimate: Estimate, now: Tracked) -> None:
+    def _add_tracked(self, time: float, estimate: Estimate, now: Tracked, error: float) -> None:
         off_map = getattr(estimate, "off_map", False)
         slipping = getattr(estimate, "slipping", False)
         if self._untracked:
@@ -118,7 +124,13 @@ class Incidents:
             self._close(Incident("jump", time, time, self.last_tracked, now))
         needed = GOOD_FIT if "poor_fit" in self._open else POOR_FIT
         poor = estimate.fit is not None and estimate.fit < needed and not off_map
-        for kind, holds in (("off_map", off_map), ("slip", slipping), ("poor_fit", poor)):
+        conditions = {
+            "off_map": off_map,
+            "slip": slipping,
+            "poor_fit": poor,
+            "reference": error > MAX_ERROR,
+        }
+        for kind, holds in conditions.items():
             incident = self._open.get(kind)
             if incident and time - incident.end > FLICKER:
                 self._close(self._open.pop(kind))
@@ -126,6 +138,7 @@ class Incidents:
             if holds:
                 incident = self._open[kind] = incident or self._begin(kind, time)
                 incident.after = None
+                incident.largest_error = max(incident.largest_error, error)
                 _extend(incident, time, estimate)
             elif incident:
                 incident.after = incident.after or now

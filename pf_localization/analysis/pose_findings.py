@@ -13,7 +13,7 @@ from pf_localization.analysis.findings import (
     clock_time,
     duration_text,
 )
-from pf_localization.analysis.incidents import Incident, Incidents
+from pf_localization.analysis.incidents import MAX_ERROR, Incident, Incidents
 
 RIGHT_MAP_FIT = 0.75  # on the right map, the best place fits at least this well on average
 CARRIED_DISTANCE, CARRIED_ANGLE = 1.0, 0.5  # m and rad from where odometry leads
@@ -156,6 +156,18 @@ def _poor_fit(incident: Incident) -> Explanation:
     )
 
 
+def _reference(incident: Incident) -> Explanation:
+    return Explanation(
+        "reference",
+        WARNING,
+        f"Up to {incident.largest_error:.2f} m from the reference",
+        f"For {duration_text(incident.seconds)} the tracked pose was over {MAX_ERROR} m from the"
+        f" reference, with a fit of {incident.mean_fit:.0%}. One of the two is wrong.",
+        "Check that the reference gives the base's pose in this map's frame, on the scans' clock."
+        " If it does, step back to where the two part.",
+    )
+
+
 def _jump(incident: Incident) -> Explanation:
     distance, turn = _offset(incident)
     return Explanation(
@@ -181,4 +193,5 @@ _EXPLAINERS: dict[str, Callable[[Incident], Explanation]] = {
     "slip": _slip,
     "poor_fit": _poor_fit,
     "jump": _jump,
+    "reference": _reference,
 }

@@ -102,7 +102,7 @@ def replay(
                 tables.add(result)
                 tally.add(result)
                 error = truth.score(result) if truth else None
-                incidents = analysis.add(result)
+                incidents = analysis.add(result, error)
                 if recording:
                     recording.add(result, error, incidents)
         _require_some_result(source, topics, pipeline, tally)

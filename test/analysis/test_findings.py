@@ -19,14 +19,14 @@ def untracked(time, state=State.LOST, **more):
     return Result(0, 0, time, Estimate(state, **more), odometry=(time, 0.0, 0.0))
 
 
-def findings_of(scan_at, seconds=30, notices=()):
+def findings_of(scan_at, seconds=30, notices=(), error_at=lambda _: None):
     analysis = DriveAnalysis(Pipeline(Parameters()), 0.0)
     for time in (index / 10 for index in range(seconds * 10)):
         for notice in notices:
             if notice.time == time:
                 analysis.add_notice(notice)
         if result := scan_at(time):
-            analysis.add(result)
+            analysis.add(result, error_at(time))
     return [finding.as_json() for finding in analysis.findings()]
 
 
@@ -47,6 +47,12 @@ def test_jumps_pauses_poor_fits_and_drops_get_their_time_and_place():
         ("pause", "No scan for 5.1 s", 9.9, 9.9),
         ("dropped_scans", "1 scan dropped", 25.0, 24.9),
     ]
+
+
+def test_a_tracked_pose_far_from_the_reference_is_listed():
+    (found,) = findings_of(tracking, error_at=lambda time: 2.5 if 5 <= time <= 7 else 0.29)
+    assert (found["kind"], found["start_s"], found["end_s"]) == ("reference", 5, 7)
+    assert "2.50 m" in found["title"]
 
 
 def test_a_carried_robot_and_a_blocked_view_are_two_causes():
