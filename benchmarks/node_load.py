@@ -75,7 +75,11 @@ def typical_load() -> Rows:
             f"{share:.1%} of a core, {peak_megabytes(node.popen.pid):.0f} MB;"
             f" scan to pose {np.percentile(delays, 95) * 1e3:.0f} ms at p95"
         )
-    return [("node, TF and odometry at 50 Hz, scans at 10 Hz", figure)]
+        waits = _service_times(rig)
+    return [
+        ("node, TF and odometry at 50 Hz, scans at 10 Hz", figure),
+        ("node, a service call", f"{np.median(waits):.1f} ms; the longest {max(waits):.1f} ms"),
+    ]
 
 
 def heavy_load() -> Rows:
@@ -142,6 +146,18 @@ def _clock(drive: Drive) -> Iterator[Event]:
     clock = TYPESTORE.types["rosgraph_msgs/msg/Clock"]
     for tick in itertools.count():
         yield "/clock", tick / 1000, clock(header(drive.stamp_ns(tick / 1000), "").stamp)
+
+
+def _service_times(rig: Rig) -> list[float]:
+    """Round trips in ms, at all phases of the lidar's period."""
+    client, times = rig.other.create_client(Empty, "request_nomotion_update"), []
+    rig.until(client.service_is_ready)
+    for _ in range(55):
+        rig.run(0.137)
+        started = time.monotonic()
+        rig.executor.spin_until_future_complete(client.call_async(Empty.Request()), 5.0)
+        times.append((time.monotonic() - started) * 1e3)
+    return times
 
 
 def _core_share(rig: Rig, node: Process) -> float:

@@ -83,13 +83,11 @@ class Rig:
         self.scans_sent: dict[int, float] = {}  # when, by stamp
         self._environment = dict(os.environ)
         isolate(os.environ, spare_domain(20 + os.getpid() % 30))
-        self.context = rclpy.Context()
-        rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node("rig", namespace=namespace, context=self.context)
-        # Clients have a node of their own, as rclpy's executor would take the recordings' messages.
-        self.caller = rclpy.create_node("rig_caller", namespace=namespace, context=self.context)
-        self._executor = SingleThreadedExecutor(context=self.context)
-        self._executor.add_node(self.caller)
+        self.node = _participant("rig", namespace)
+        # As another process. It calls services, since rclpy's executor would take our messages.
+        self.other = _participant("other", namespace)
+        self.executor = SingleThreadedExecutor(context=self.other.context)
+        self.executor.add_node(self.other)
         self._loop = Executor(self.node)
         self.endpoints = Endpoints(self._loop)
         self.publishers = {
@@ -109,10 +107,10 @@ class Rig:
     def __exit__(self, *_: object) -> None:
         for process in self._processes:
             process.stop()
-        self._executor.shutdown()
-        self.caller.destroy_node()
-        self.node.destroy_node()
-        rclpy.shutdown(context=self.context)
+        self.executor.shutdown()
+        for node in (self.other, self.node):
+            node.destroy_node()
+            rclpy.shutdown(context=node.context)
         os.environ.clear()
         os.environ.update(self._environment)
 
@@ -168,12 +166,12 @@ class Rig:
 
     def call(self, kind: Any, service: str, request: Any = None) -> Any:
         """Call a service while the robot drives on, and return its response."""
-        client = self.caller.create_client(kind, service)
+        client = self.other.create_client(kind, service)
         self.until(client.service_is_ready)
         self.run(0.1)  # the server has to discover the client too
         future = client.call_async(request or kind.Request())
-        self.until(lambda: self._executor.spin_once(0) or future.done())
-        self.caller.destroy_client(client)
+        self.until(lambda: self.executor.spin_once(0) or future.done())
+        self.other.destroy_client(client)
         return future.result()
 
     @property
@@ -206,6 +204,13 @@ class Rig:
         if hasattr(message, "__msgtype__"):  # the simulator's, which rclpy takes once encoded
             message = bytes(TYPESTORE.serialize_cdr(message, message.__msgtype__))
         self.publishers[topic].publish(message)
+
+
+def _participant(name: str, namespace: str) -> Any:
+    """A node with a DDS participant, and so with buffers, of its own."""
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    return rclpy.create_node(name, namespace=namespace, context=context)
 
 
 class Recording(list[Any]):

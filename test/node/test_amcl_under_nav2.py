@@ -133,6 +133,16 @@ def test_bringup_twice_with_the_stock_parameters(rig, drive):
     assert "Traceback" not in node.log
 
 
+def test_a_node_that_is_leaving_draws_no_request_from_the_manager(rig):
+    # Told that the bond is broken, the manager asks at once to deactivate, and waits for ever.
+    manager = Manager(rig)
+    node = rig.start("amcl")
+    manager.bring_up()
+    assert node.stop() == 0
+    rig.run(0.2)
+    assert not manager.beats(active=False)
+
+
 def test_the_services_a_large_map_and_the_end_of_the_bond(rig):
     drive = simulate("twin_rooms", Scenario(seed=2, duration=600, parked=True))
     manager = Manager(rig)

@@ -12,8 +12,8 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Path
-from rcl_interfaces.srv import GetParameters, SetParameters
-from rclpy.parameter import Parameter
+from observing import NODE, corrections, planar, set_parameter, values
+from rcl_interfaces.srv import GetParameters
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
@@ -24,26 +24,6 @@ from pf_localization.node.ros.conversions import to_header, to_map, to_pose, to_
 from pf_localization.node.ros.endpoints import best_effort, latched, reliable
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.messages import stamp_of
-
-NODE = "pf_localization_node"
-
-
-def planar(position, rotation):
-    return (position.x, position.y, 2 * math.atan2(rotation.z, rotation.w))
-
-
-def corrections(tf):
-    """The map→odom transforms in a recording of /tf."""
-    return [each for message in tf for each in message.transforms if each.header.frame_id == "map"]
-
-
-def values(diagnostics):
-    return {entry.key: entry.value for entry in diagnostics[-1].status[0].values}
-
-
-def set_parameter(rig, name, value):
-    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
-    return rig.call(SetParameters, "pf_localization/set_parameters", request).results[0]
 
 
 def test_it_finds_itself_and_publishes_all_that_a_robot_and_rviz_need(rig, drive):
@@ -248,6 +228,7 @@ def test_a_bare_ros_on_simulated_time_with_a_point_cloud_and_odometry_as_a_topic
     [
         (["-p", "max_beams:=0"], "max_beams"),
         (["-p", "use_sim_time:=1"], "use_sim_time"),
+        (["-p", "odom_topic:=scan"], "odom_topic cannot be 'scan'"),
         (["map_file:=office.yaml"], "cannot start ROS with these arguments"),
         (["-p", "map_file:=/nowhere/office.yaml"], "/nowhere/office.yaml"),
         (["--params-file", "/nowhere/robot.yaml"], "/nowhere/robot.yaml"),
