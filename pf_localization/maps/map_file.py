@@ -80,17 +80,21 @@ def save_edited_map(
     old = _read_cells(image_path, levels.view(np.int8), use_alpha=False).view(np.uint8)
     grey = np.full(grid.cells.shape, _GREYS[UNKNOWN], np.uint8)
     grey[corner[1] :, corner[0] :][: old.shape[0], : old.shape[1]] = old
-    repaint = table[grey] != grid.cells
+    clear = (grid.cells == UNKNOWN) & (mode == "scale")  # in that mode, unknown is transparent
+    repaint = (table[grey] != grid.cells) & ~clear
     for value in np.unique(grid.cells[repaint]).tolist():
         choices = np.flatnonzero(table == value)
-        if not len(choices):  # such as unknown under `mode: scale`, which takes transparency
+        if not len(choices):  # such as unknown, between two equal thresholds
             return save_map(grid, yaml_path)
         grey[repaint & (grid.cells == value)] = choices[np.abs(choices - _GREYS[value]).argmin()]
     reading: dict[str, object] = {**_USUAL_READING, "mode": mode}
     if mode != "raw":
         reading |= {key: _number(key, keys[key]) for key in ("occupied_thresh", "free_thresh")}
         reading["negate"] = int(_is_negated(keys))
-    _write(Image.fromarray(grey[::-1].copy()), reading, grid, yaml_path)
+    image = Image.fromarray(grey[::-1].copy())
+    if clear.any():
+        image.putalpha(Image.fromarray(~clear[::-1]))
+    _write(image, reading, grid, yaml_path)
 
 
 def _write(

@@ -9,7 +9,7 @@ from PIL import Image
 
 from pf_localization.errors import LocalizationError
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.maps.map_file import load_map, save_map
+from pf_localization.maps.map_file import load_map, save_edited_map, save_map
 
 YAML = """\
 image: floor.png
@@ -161,3 +161,24 @@ def test_every_shared_map_loads(shared_data):
     assert np.mean(grids["nav2_tb3_sandbox"].cells == -1) == pytest.approx(0.94, abs=0.01)
     assert np.mean(grids["f1tenth_berlin_1bit"].cells == 100) == pytest.approx(0.70, abs=0.01)
     assert set(np.unique(grids["fetch_limit_raw"].cells)) == {-1, 3, 84}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        YAML,
+        YAML.replace("0.196", "0.25"),
+        YAML.replace("negate: 0", "negate: 1"),
+        YAML + "mode: scale\n",
+        YAML + "mode: raw\n",
+    ],
+)
+@pytest.mark.parametrize("border", [0, 1])
+def test_an_edited_map_reads_back_and_keeps_its_other_greys(tmp_path, text, border):
+    source = write(tmp_path, text)
+    cells = np.pad(load_map(source).cells, border, constant_values=-1)
+    cells[border, border] = 100 if cells[border, border] <= 0 else 0
+    save_edited_map(OccupancyGrid(cells, 0.05), tmp_path / "new.yaml", source, (border, border))
+    assert load_map(tmp_path / "new.yaml").cells.tolist() == cells.tolist()
+    greys = np.asarray(Image.open(tmp_path / "new.png").convert("L"))[border:, border:][:2, :3]
+    assert (greys != GREYS).tolist() == [[False] * 3, [True, False, False]]

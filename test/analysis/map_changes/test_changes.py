@@ -2,36 +2,13 @@ import math
 
 import numpy as np
 import pytest
+from rooms import CRATE, SCREEN, room, sightings_of
 
 from pf_localization.analysis.map_changes.changes import find_map_changes
-from pf_localization.analysis.map_changes.sightings import Sightings
-from pf_localization.inputs.pipeline import Result
-from pf_localization.localizer.estimate import Estimate, State
-from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.models.scan import Scan
-from pf_localization.simulator.drive import Scenario, simulate
-
-CRATE, SCREEN = np.s_[30:50, 60:80], np.s_[110:112, 160:190]  # around (3.5, 2) and (8.75, 5.55)
-
-
-def room(*things):
-    cells = np.full((160, 240), 100, dtype=np.int8)
-    cells[2:-2, 2:-2] = 0
-    for thing in things:
-        cells[thing] = 100
-    return OccupancyGrid(cells, 0.05)
-
-
-def sightings_of(world, grid, state=State.TRACKING, **options):
-    drive = simulate(world, Scenario(duration=40, odometry_rate=1, **options))
-    sightings = Sightings(grid)
-    for topic, time, message in drive:
-        if topic == "/scan":
-            angles = message.angle_min + message.angle_increment * np.arange(len(message.ranges))
-            points = np.c_[np.cos(angles), np.sin(angles)] * message.ranges[:, None]
-            scan = Scan.from_points(np.add(points, (0.15, 0)), (0.15, 0))
-            sightings.add(Result(0, 0, time, Estimate(state, drive.true_pose(time)), scan=scan))
-    return sightings
+from pf_localization.localizer.estimate import State
+from pf_localization.simulator.drive import Lidar
+from pf_localization.simulator.rays import cast_at_circles
+from pf_localization.simulator.world import MapWorld
 
 
 @pytest.mark.parametrize("people", [0, 6])
@@ -51,3 +28,36 @@ def test_a_crowd_changes_nothing(seed):
 
 def test_only_tracked_scans_count():
     assert find_map_changes(sightings_of(room(CRATE), room(SCREEN), State.LOST)) == []
+
+
+TROLLEY = tuple((x, y, 0.04) for x in np.arange(-0.4, 1.2, 0.05) for y in (-0.35, 0.35))
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "lidar",
+    [Lidar(attachments=TROLLEY), Lidar(pitch=0.1), Lidar(false_returns=0.05, missing_returns=0.2)],
+    ids=["load", "floor", "dust"],
+)
+def test_what_travels_with_the_robot_changes_nothing(lidar, seed):
+    world = room(CRATE, SCREEN)
+    assert find_map_changes(sightings_of(world, world, lidars=(lidar,), seed=seed)) == []
+
+
+class WithSomeoneStanding(MapWorld):
+    def ranges(self, rays, reach):
+        to_person = cast_at_circles(rays, np.array([[6.0, 7.0]]), 0.2)
+        return np.minimum(super().ranges(rays, reach), to_person)
+
+
+@pytest.mark.parametrize(("seconds", "changes"), [(20, 0), (60, 1)])
+def test_something_of_a_persons_size_must_stand_for_long(seconds, changes):
+    sightings = sightings_of(WithSomeoneStanding(room(), 0), room(), duration=seconds)
+    assert len(find_map_changes(sightings)) == changes
+
+
+@pytest.mark.parametrize("people", [0, 6])
+def test_glass_has_not_gone(people):
+    world = MapWorld(room(), 0)
+    world.obstacles, world.glass = room(SCREEN), np.array([[8.0, 5.55, 9.5, 5.55]])
+    assert find_map_changes(sightings_of(world, room(SCREEN), people=people)) == []
