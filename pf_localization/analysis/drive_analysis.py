@@ -6,7 +6,7 @@ from pf_localization.analysis.findings import Finding, Occurrence, blame_sensor_
 from pf_localization.analysis.incidents import Incident, Incidents
 from pf_localization.analysis.input_findings import InputFaults, damage_findings, pause_findings
 from pf_localization.analysis.map_changes.changes import MapChange, find_map_changes
-from pf_localization.analysis.map_changes.sightings import Sightings
+from pf_localization.analysis.map_changes.sightings import TO_FIND, Detail, Sightings
 from pf_localization.analysis.map_history import MapHistory
 from pf_localization.analysis.odometry_errors import OdometryErrors
 from pf_localization.analysis.pose_findings import pose_findings
@@ -20,16 +20,17 @@ from pf_localization.localizer.estimate import State
 class DriveAnalysis:
     """Takes every result and notice of a pipeline, in memory that does not grow.
 
-    Its times are seconds after `zero`, the bag's start.
+    Its times are seconds after `zero`, the bag's start. `detail` is that of the map changes.
     """
 
-    def __init__(self, pipeline: Pipeline, zero: float) -> None:
+    def __init__(self, pipeline: Pipeline, zero: float, detail: Detail = TO_FIND) -> None:
         self.zero = zero
         self.maps = MapHistory()
         self.sightings: dict[int, Sightings] = {}  # on each of `maps.grids`
         self.incidents = Incidents()
         self.recorded_localizer = RecordedLocalizer(pipeline)
         self._pipeline = pipeline
+        self._detail = detail
         self._input_faults = InputFaults()
         self._odometry_errors = OdometryErrors()
         self._scans = 0
@@ -88,7 +89,7 @@ class DriveAnalysis:
         if current in grids:
             if current not in self.sightings:
                 self.sightings = {key: kept for key, kept in self.sightings.items() if key in grids}
-                self.sightings[current] = Sightings(grids[current], self.zero)
+                self.sightings[current] = Sightings(grids[current], self.zero, self._detail)
             self.sightings[current].add(result)
 
     @property

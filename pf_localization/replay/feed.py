@@ -1,7 +1,7 @@
 """Handing a bag's messages to the pipeline, as the node's subscriptions would."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,10 +9,13 @@ from tqdm import tqdm
 
 from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.replay.bag import Bag
+from pf_localization.replay.storage.data_file import Record
 from pf_localization.replay.topics import Topics
 
 # A recorder takes a moment to find the latched topics, which the robot had all along.
 _DISCOVERY_NS = 2 * 10**9
+# Decoding many messages in a row takes half the time of decoding each between two updates.
+_BATCH_MESSAGES, _BATCH_BYTES = 60, 2**20
 
 Handler = Callable[[Any, float], None]
 
@@ -37,22 +40,33 @@ def feed(
         disable=None if progress else True,  # None: only on a terminal
         leave=False,
     ) as bar:
-        next_second_ns = start_ns
-        for time_ns, channel, data in bag.records(handlers, start_ns, stop_ns):
-            topic = channel.topic
-            if topic == topics.odometry and pipeline.odometry_source == "tf":
-                continue
-            if time_ns < latched_until and topic in latched:
-                continue
-            if (message := bag.decode(channel, data)) is None:
-                continue
-            arrival = time_ns / 1e9
-            handlers[topic](message, arrival)
-            yield from pipeline.process(arrival)
-            if time_ns >= next_second_ns:
-                next_second_ns = time_ns + 10**9
-                bar.update((time_ns - start_ns) // 10**9 - bar.n)
+        for batch in _batches(bag.records(handlers, start_ns, stop_ns)):
+            unused = topics.odometry if pipeline.odometry_source == "tf" else None
+            messages = [
+                (handlers[channel.topic], bag.decode(channel, data), time_ns / 1e9)
+                for time_ns, channel, data in batch
+                if channel.topic != unused
+                and (time_ns >= latched_until or channel.topic not in latched)
+            ]
+            for handle, message, arrival in messages:
+                if message is not None:
+                    handle(message, arrival)
+                    yield from pipeline.process(arrival)
+            bar.update((batch[-1][0] - start_ns) // 10**9 - bar.n)
     yield from pipeline.flush()
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += len(record[2])
+        if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _handlers(topics: Topics, pipeline: Pipeline) -> dict[str, Handler]:

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from pf_localization.errors import LocalizationError
+from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.inputs.result import Result
+from pf_localization.localizer.estimate import State
 
 TRAJECTORY, SCANS, REPORT, SUMMARY = FILES = (
     "trajectory.tum",
@@ -21,6 +23,7 @@ TRAJECTORY, SCANS, REPORT, SUMMARY = FILES = (
 )
 SCAN_COLUMNS = "stamp,state,x,y,yaw,var_x,cov_xy,var_y,var_yaw,fit,ess,particles,resampled"
 _STAGING_PREFIX = ".unfinished_"
+_BATCH_ROWS = 200
 
 
 @contextmanager
@@ -76,33 +79,57 @@ def _swap(staging: Path, out: Path, names: Sequence[str]) -> None:
         raise
 
 
+class _Row(NamedTuple):
+    stamp_ns: int
+    state: State
+    pose: Pose | None
+    covariance: FloatArray | None
+    fit: float | None
+    ess: float | None
+    particles: int | None
+    resampled: bool
+
+
 class ScanTables:
-    """Writes trajectory.tum and scans.csv, a row at a time."""
+    """Writes trajectory.tum and scans.csv. Rows are formatted in batches, which is faster."""
 
     def __init__(self, trajectory: TextIO, scans: TextIO) -> None:
         self._trajectory, self._scans = trajectory, scans
+        self._rows: list[_Row] = []
         scans.write(SCAN_COLUMNS + "\n")
 
     def add(self, result: Result) -> None:
-        stamp_ns, estimate = result.stamp_ns, result.estimate
-        seconds, nanoseconds = divmod(abs(stamp_ns), 10**9)
-        stamp = f"{'-' * (stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
+        it = result.estimate
+        particles = None if it.particles is None else len(it.particles.states)
+        figures = it.covariance, it.fit, it.ess, particles, it.resampled
+        self._rows.append(_Row(result.stamp_ns, it.state, it.pose, *figures))
+        if len(self._rows) == _BATCH_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        for row in self._rows:
+            self._write(row)
+        self._rows.clear()
+
+    def _write(self, row: _Row) -> None:
+        seconds, nanoseconds = divmod(abs(row.stamp_ns), 10**9)
+        stamp = f"{'-' * (row.stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
         pose, covariance = ",,", ",,,"
-        if estimate.pose is not None:
-            x, y, yaw = estimate.pose
+        if row.pose is not None:
+            x, y, yaw = row.pose
             position = f"{x:.6f} {y:.6f}"
             qz, qw = math.sin(yaw / 2), math.cos(yaw / 2)
             self._trajectory.write(f"{stamp} {position} 0 0 0 {qz:.9f} {qw:.9f}\n")
             pose = f"{position.replace(' ', ',')},{yaw:.6f}"
-        if estimate.covariance is not None:
-            (xx, xy, _), (_, yy, _), (_, _, yaw_yaw) = estimate.covariance.tolist()
+        if row.covariance is not None:
+            (xx, xy, _), (_, yy, _), (_, _, yaw_yaw) = row.covariance.tolist()
             covariance = f"{xx:.6g},{xy:.6g},{yy:.6g},{yaw_yaw:.6g}"
-        fit = "" if estimate.fit is None else f"{estimate.fit:.4f}"
-        ess = "" if estimate.ess is None else f"{estimate.ess:.2f}"
-        particles = "" if estimate.particles is None else len(estimate.particles.states)
+        fit = "" if row.fit is None else f"{row.fit:.4f}"
+        ess = "" if row.ess is None else f"{row.ess:.2f}"
+        particles = "" if row.particles is None else row.particles
         self._scans.write(
-            f"{stamp},{estimate.state.value},{pose},{covariance},{fit},{ess},{particles},"
-            f"{estimate.resampled:d}\n"
+            f"{stamp},{row.state.value},{pose},{covariance},{fit},{ess},{particles},"
+            f"{row.resampled:d}\n"
         )
 
 
@@ -110,4 +137,5 @@ class ScanTables:
 def scan_tables(folder: Path) -> Iterator[ScanTables]:
     """Open both tables in a folder."""
     with (folder / TRAJECTORY).open("w") as trajectory, (folder / SCANS).open("w") as scans:
-        yield ScanTables(trajectory, scans)
+        yield (tables := ScanTables(trajectory, scans))
+        tables.flush()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pf_localization.analysis.drive_analysis import DriveAnalysis
+from pf_localization.analysis.map_changes.sightings import TO_DRAW, TO_FIND
 from pf_localization.analysis.map_findings import map_change_findings
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
@@ -61,7 +62,7 @@ def replay(
         start: Seconds to skip, from the bag's first message.
         duration: Seconds to replay, from `start`.
         prepared: `map_file`, loaded and prepared once for many replays.
-        finished: Is handed the analysis when the last scan is done.
+        finished: Is handed the analysis at the end, with sightings dense enough to draw from.
 
     Returns:
         What summary.json holds.
@@ -88,7 +89,7 @@ def replay(
             analysis.add_notice(notice)
 
         pipeline = Pipeline(settings, notify=notify)
-        analysis = DriveAnalysis(pipeline, tally.zero)
+        analysis = DriveAnalysis(pipeline, tally.zero, TO_DRAW if finished else TO_FIND)
         recording = Recording(pipeline, analysis) if report else None
         if not prepared and map_file is not None:
             prepared = prepare_map(map_file, settings)

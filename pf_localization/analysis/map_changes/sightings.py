@@ -6,7 +6,7 @@ a beam first enters them, so memory follows the floor that was seen, not the map
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from pf_localization.maps.distance_field import pooled
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.scan import Scan
 
-CELL = 0.05  # m; a finer map's cells are counted in blocks of about this size
 MAX_RANGE = 12.0  # m
 MAX_GROWTH = 500.0  # m beyond the map's edge
 # A surface may seem this far from where it is, from noise and the pose's error.
@@ -60,14 +59,23 @@ Cells = NDArray[np.int64]  # (..., 2) of column and row; they may lie beyond the
 Records = NDArray[Any]  # of RECORD
 
 
+class Detail(NamedTuple):
+    cell: float  # m; a finer map's cells are counted in blocks of about this size
+    interval: float  # s between views, at least
+
+
+# Finding a change takes a fraction of the work of drawing it.
+TO_DRAW, TO_FIND = Detail(0.05, 0.19), Detail(0.1, 0.95)
+
+
 class Sightings:
     """Takes every result of a drive on one map. Its times are seconds after `zero`."""
 
-    def __init__(self, grid: OccupancyGrid, zero: float = 0.0) -> None:
-        self.grid = pooled(grid, max(1, round(CELL / grid.resolution)))
+    def __init__(self, grid: OccupancyGrid, zero: float = 0.0, detail: Detail = TO_DRAW) -> None:
+        self.grid = pooled(grid, max(1, round(detail.cell / grid.resolution)))
         self.views = 0
         self.zero = zero
-        self._picker = ViewPicker()
+        self._picker = ViewPicker(detail.interval)
         self._border = math.ceil(MAX_GROWTH / self.grid.resolution / TILE) + 3  # tiles
         shape = [side // TILE + 1 + 2 * self._border for side in self.grid.cells.shape]
         self._directory = np.zeros(shape, np.int32)  # tile 0 stays empty, for all unseen floor
@@ -89,11 +97,11 @@ class Sightings:
         shift = self._border * TILE
         beams = Scan(view.beams.astype(float)).moved(pose).beams * scale + shift
         base = (pose[0] * scale + shift, pose[1] * scale + shift)
-        reach = MAX_RANGE * scale + 2 * TILE
-        lowest, highest = beams[:, 2:].min(axis=0) - reach, beams[:, 2:].max(axis=0) + reach
-        if not (lowest.min() >= 0 and (highest / TILE < self._directory.shape[::-1]).all()):
+        reach = (MAX_RANGE + 1.5 * float(abs(view.beams[:, 2:]).max())) * scale + 2 * TILE
+        rows, columns = self._directory.shape
+        if not (reach < base[0] < columns * TILE - reach and reach < base[1] < rows * TILE - reach):
             return  # the kernel checks no bounds
-        self._reserve(int(np.prod((highest - lowest) // TILE + 2)))
+        self._reserve(int(2 * reach / TILE + 2) ** 2)
         now_ds = max(1, round(view.time * 10)) % 2**32
         self._used = _count(self._directory, self._tiles, self._used, beams, base, scale, now_ds)
         self.views += 1
@@ -134,7 +142,7 @@ class Sightings:
     def _reserve(self, more: int) -> None:
         if self._used + more > len(self._tiles):
             tiles = np.zeros((2 * self._used + more, TILE, TILE), RECORD)
-            tiles[: self._used] = self._tiles[: self._used]
+            tiles.view(np.uint8)[: self._used] = self._tiles.view(np.uint8)[: self._used]  # faster
             self._tiles = tiles
 
 

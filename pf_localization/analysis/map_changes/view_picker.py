@@ -11,7 +11,7 @@ from pf_localization.geometry.se2 import Pose, is_near
 from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import State
 
-STEP, TURN, INTERVAL = 0.15, 0.2, 0.19  # m, rad and s from one view to the next, at least
+STEP, TURN = 0.15, 0.2  # m or rad from one view to the next, at least
 PARKED_VIEWS, PARKED_INTERVAL = 5, 1.0  # views and s; more from one spot would outvote the drive
 PROBATION = 3.0  # s; a pose may have been wrong for this long before it is declared lost
 
@@ -19,7 +19,8 @@ PROBATION = 3.0  # s; a pose may have been wrong for this long before it is decl
 class ViewPicker:
     """Takes every result, and gives up each view once its pose has proved good."""
 
-    def __init__(self) -> None:
+    def __init__(self, interval: float) -> None:
+        self._interval = interval  # s from one view to the next, at least
         self._held: deque[View] = deque()
         self._excursions = Excursions()
         self._run: int | None = None
@@ -58,7 +59,7 @@ class ViewPicker:
 
     def _is_due(self, pose: Pose, time: float) -> bool:
         waited = time - self._latest_time
-        if waited < INTERVAL:
+        if waited < self._interval:
             return False
         if self._spot is None or not is_near(pose, self._spot, STEP, TURN):
             self._spot, self._views_from_spot = pose, 0
