@@ -28,6 +28,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
+        NAME: ["py.typed"],
         f"{NAME}.report": ["*.html", "*.css", "scripts/*.js"],
         f"{NAME}.fleet.page": ["*.html", "*.js", "*.css"],
     },

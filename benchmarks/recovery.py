@@ -21,8 +21,11 @@ from pf_localization.geometry.se2 import IDENTITY, Pose, compose, invert, is_nea
 from pf_localization.inputs.pipeline import Pipeline
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.localizer.localizer import Localizer
-from pf_localization.localizer.places import Surveyor, View
+from pf_localization.localizer.places import places_anywhere
 from pf_localization.maps.map_file import load_map
+from pf_localization.models.matching.scan_matching import ScanMatcher
+from pf_localization.models.motion.lidar_odometry import LidarOdometry
+from pf_localization.models.motion.wheels import WheelModel
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
@@ -35,6 +38,12 @@ RIGHT = (0.3, math.radians(10))
 WRONG = 1.0  # m
 START_TRAVEL, KIDNAP_TRAVEL = 3.0, 5.0  # m
 LEAD_IN = 5  # scans tracked before a kidnap
+
+
+class View(NamedTuple):
+    scan: Scan
+    odometry: Pose
+    time: float
 
 
 class Track(NamedTuple):
@@ -118,10 +127,12 @@ def kidnap(track: Track, rng: np.random.Generator) -> Outcome:
 
 
 def search_seconds(track: Track, rng: np.random.Generator) -> float:
-    surveyor, seconds = Surveyor(track.map, DEFAULTS, rng), []
+    matcher, seconds = ScanMatcher(track.map.field), []
     for _ in range(11):
+        odometry = LidarOdometry(WheelModel(DEFAULTS))
+        odometry.update(*track.views[random_cut(track, rng)])
         began = time.perf_counter()
-        surveyor.search(track.views[random_cut(track, rng)].scan)
+        places_anywhere(track.map, matcher, odometry.local_map.things(odometry.pose))
         seconds.append(time.perf_counter() - began)
     return float(np.median(seconds))
 

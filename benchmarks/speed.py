@@ -20,8 +20,10 @@ from benchmarks.memory import peak_megabytes
 from benchmarks.peers import mrpt
 from benchmarks.peers.workload import BEAM_MODEL_SIZE, SIZES, Workload, load_drive, tiled
 from pf_localization.errors import LocalizationError
-from pf_localization.localizer.particle_filter import ParticleFilter
+from pf_localization.localizer.particle_filter import Models, ParticleFilter
 from pf_localization.maps.grid import OccupancyGrid
+from pf_localization.models.matching.proposal import MotionPrior
+from pf_localization.models.motion.wheels import WheelModel
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
@@ -39,15 +41,15 @@ def time_update(work: Workload, beam_model: bool = False) -> float:
         proposal="motion", min_particles=count, max_particles=count, laser_model_type=model
     )
     rng = np.random.default_rng(0)
-    particle_filter = ParticleFilter(PreparedMap(work.grid, plain), plain, rng)
+    models, wheels = Models(PreparedMap(work.grid, plain), plain, rng), WheelModel(plain)
     seconds = []
     for update in 2 * work.updates:
         scan = Scan.from_points(update.points, work.mounting[:2])
-        particle_filter.start_from(Particles.uniform(work.cloud(update)))
+        cloud = ParticleFilter(Particles.uniform(work.cloud(update)))
         began = time.perf_counter()
-        particle_filter.update(update.step, 0.1, scan)
+        cloud.update(models, MotionPrior(wheels.predict(update.step, 0.1), rng), scan)
         # The filter itself resamples at the start of the next update, whose cloud is replaced here.
-        resample_if_degenerate(particle_filter.belief, rng, threshold=1.0)
+        resample_if_degenerate(cloud.particles, rng, threshold=1.0)
         seconds.append(time.perf_counter() - began)
     return float(np.median(seconds[len(work.updates) :]))
 

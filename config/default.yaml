@@ -47,6 +47,10 @@
     global_search: true
     # Seconds that odometry carries a lost pose.
     lost_timeout: 2.0
+    # Standard deviation past which a robot that is off the map is lost, m.
+    max_uncertainty: 0.5
+    # Topic of outside positions, such as tags, UWB or GNSS.
+    fix_topic: "pose_fix"
     # Forget the last pose at configure.
     always_reset_initial_pose: false
     # How often the pose is saved, Hz. 0 or less: never.

@@ -35,6 +35,8 @@ class Spec:
     def checked(self, value: object) -> Value:
         """The value in the parameter's own type, or an error that says what is allowed."""
         kind = type(self.default)
+        if getattr(value, "shape", None) == ():  # a NumPy number
+            value = cast(Any, value).item()
         if kind is float and type(value) is int and abs(value) < 2**63:
             value = float(value)
         elif kind is int and isinstance(value, float) and value.is_integer():
@@ -108,6 +110,10 @@ class Parameters:
         True, "Check the pose against the scans, and search the map when there is none to trust."
     )
     lost_timeout: float = _define(2.0, "Seconds that odometry carries a lost pose.", 0, 86400)
+    max_uncertainty: float = _define(
+        0.5, "Standard deviation past which a robot that is off the map is lost, m.", 0, 1e6
+    )
+    fix_topic: str = _define("pose_fix", "Topic of outside positions, such as tags, UWB or GNSS.")
     always_reset_initial_pose: bool = _define(False, "Forget the last pose at configure.")
     save_pose_rate: float = _define(0.5, "How often the pose is saved, Hz. 0 or less: never.")
     saved_pose_filepath: str = _define("", "File of the saved pose. Empty: under ROS_HOME.")

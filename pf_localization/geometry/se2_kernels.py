@@ -1,4 +1,4 @@
-"""Planar geometry and 3 by 3 algebra for use inside kernels, free of library calls."""
+"""Planar geometry for use inside kernels, free of library calls."""
 
 import math
 
@@ -8,7 +8,6 @@ from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.kernels import helper
 
 TAU = 2 * math.pi
-Matrix = tuple[Pose, Pose, Pose]
 
 
 @helper
@@ -70,50 +69,5 @@ def plus(first: Pose, second: Pose) -> Pose:
 
 
 @helper
-def rows(m: FloatArray) -> Matrix:
-    """A 3 by 3 array as values, which stay in registers."""
-    return (m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])
-
-
-@helper
-def times(matrix: Matrix, vector: Pose) -> Pose:
-    return dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector)
-
-
-@helper
 def dot(first: Pose, second: Pose) -> float:
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
-
-
-@helper
-def invert_symmetric(m: FloatArray) -> float:
-    """Invert a symmetric 3 by 3 matrix in place, and return the determinant that it had."""
-    a, b, c, d, e, f = m[0, 0], m[0, 1], m[0, 2], m[1, 1], m[1, 2], m[2, 2]
-    determinant: float = a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d)
-    scale = 1 / determinant
-    m[0, 0], m[1, 1] = (d * f - e * e) * scale, (a * f - c * c) * scale
-    m[2, 2] = (a * d - b * b) * scale
-    m[0, 1] = m[1, 0] = (c * e - b * f) * scale
-    m[0, 2] = m[2, 0] = (b * e - c * d) * scale
-    m[1, 2] = m[2, 1] = (b * c - a * e) * scale
-    return determinant
-
-
-@helper
-def rotate_symmetric(m: FloatArray, angle: float) -> None:
-    """m ← R m Rᵀ in place, for a covariance or information over x, y, yaw."""
-    cos, sin = cos_sin(angle)
-    xx, xy, yy, xa, ya = m[0, 0], m[0, 1], m[1, 1], m[0, 2], m[1, 2]
-    m[0, 0] = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy
-    m[1, 1] = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy
-    m[0, 1] = m[1, 0] = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
-    m[0, 2] = m[2, 0] = cos * xa - sin * ya
-    m[1, 2] = m[2, 1] = sin * xa + cos * ya
-
-
-@helper
-def principal_axes(xx: float, xy: float, yy: float) -> tuple[float, float, float, float]:
-    """Of a symmetric 2 by 2 matrix: both eigenvalues, larger first, and its unit eigenvector."""
-    mean, reach = 0.5 * (xx + yy), math.sqrt(0.25 * (xx - yy) * (xx - yy) + xy * xy)
-    angle = 0.5 * math.atan2(2 * xy, xx - yy)
-    return mean + reach, max(mean - reach, 0.0), math.cos(angle), math.sin(angle)

@@ -20,7 +20,6 @@ class MapKeeper:
     def __init__(self, executor: Executor | None, notifier: Notifier) -> None:
         self.grid: OccupancyGrid | None = None  # the latest accepted
         self.arrival = 0.0
-        self.changed_at = -math.inf  # when a map last replaced another
         self.ready = False  # whether any map has been prepared
         self._executor, self._notifier = executor, notifier
         self._preparing: Future[PreparedMap] | None = None
@@ -35,8 +34,6 @@ class MapKeeper:
         if abs(math.sin(grid.origin[2] / 2)) > 1e-4:
             text = "the map's origin has a yaw: it is honoured here, but Nav2's costmaps ignore it"
             self._notifier.tell("warning", "map_yaw", text)
-        if self.grid:
-            self.changed_at = arrival
         self.grid, self.arrival = grid, arrival
         if self._preparing:
             self._preparing.cancel()

@@ -22,6 +22,7 @@ from pf_localization.inputs.status import Status, describe, missing_input
 from pf_localization.inputs.updater import Updater
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.localizer import Localizer
+from pf_localization.localizer.outside_poses import OutsidePose, Source
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
@@ -93,13 +94,10 @@ class Pipeline:
             self._skip("map", error)
 
     def on_initial_pose(self, message: Message, arrival: float) -> None:
-        self._notifier.now = arrival
-        try:
-            pose, covariance = messages.read_pose(message, self._odometry.global_frame)
-            stamp = messages.stamp_ns(message.header) / 1e9
-            self._poses.add(pose, covariance, arrival, stamp, self._odometry.track)
-        except LocalizationError as error:
-            self._skip("initial pose", error)
+        self._on_pose("initial pose", Source.GIVEN, message, arrival)
+
+    def on_pose_fix(self, message: Message, arrival: float) -> None:
+        self._on_pose("pose fix", Source.FIX, message, arrival)
 
     # Commands
 
@@ -111,7 +109,7 @@ class Pipeline:
         self, pose: Pose, covariance: FloatArray | None = None, arrival: float = 0.0
     ) -> None:
         """Where the robot is now or, before any odometry, at the first scan."""
-        self._poses.add(pose, covariance, arrival, None, self._odometry.track)
+        self._poses.add(OutsidePose.checked(pose, covariance), arrival, None, self._odometry.track)
 
     def search_globally(self) -> None:
         self._poses.clear()
@@ -224,6 +222,16 @@ class Pipeline:
             self._skip(kind, error)
             self._queue.held.append(HeldScan(None, None, stamp_ns, arrival, dropped="bad message"))
 
+    def _on_pose(self, kind: str, source: Source, message: Message, arrival: float) -> None:
+        self._notifier.now = arrival
+        try:
+            pose, covariance = messages.read_pose(message, self._odometry.global_frame)
+            outside = OutsidePose.checked(pose, covariance, source)
+            stamp = messages.stamp_ns(message.header) / 1e9
+            self._poses.add(outside, arrival, stamp, self._odometry.track)
+        except LocalizationError as error:
+            self._skip(kind, error)
+
     def _skip(self, kind: str, error: LocalizationError) -> None:
         self.bad_messages[kind] += 1
         self._notifier.tell("warning", f"bad_message:{kind}", f"skipped a bad {kind}: {error}")
@@ -239,4 +247,4 @@ class Pipeline:
             return []
         scans = self._queue.release(now, self.parameters.transform_tolerance)
         self._queue.skip_overtaken(scans, self._updater.last.seconds)
-        return [self._updater.update(scan, self._maps.changed_at) for scan in scans]
+        return [self._updater.update(scan) for scan in scans]

@@ -45,6 +45,10 @@ def missing_input(
 def describe(estimate: Estimate) -> str:
     if estimate.state is State.WAITING:
         return "no scan has been paired with odometry yet"
+    if estimate.off_map and estimate.state is State.TRACKING:
+        return "off the map: going on by the robot's own scans, with a growing uncertainty"
+    if estimate.off_map:
+        return "off the map, and less sure than max_uncertainty: drive back, or update the map"
     if estimate.state is State.TRACKING:
         return "the scans fit the map" if len(estimate.points) else "no returns: odometry alone"
     if estimate.state is State.LOST:

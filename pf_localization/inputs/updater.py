@@ -66,7 +66,7 @@ class Updater:
             self.localizer.search_globally()
             self._poses.start_over()
 
-    def update(self, held: HeldScan, map_changed_at: float) -> Result:
+    def update(self, held: HeldScan) -> Result:
         localizer, lidar, track = self.localizer, held.lidar, self._odometry.track
         if not held.dropped and lidar and lidar.latest and held.time < lidar.latest[0]:
             held.dropped = "out of order"
@@ -79,7 +79,7 @@ class Updater:
         started = clock.perf_counter()
         self._odometry.in_use = True
         odometry = track.at(held.time)
-        self._poses.apply(localizer, track, odometry, map_changed_at)
+        self._poses.apply(localizer, track, odometry)
         if self.recalled:
             localizer.recall(self.recalled)
             self.recalled = None

@@ -8,8 +8,8 @@ from pf_localization.geometry import se3
 from pf_localization.inputs.lidar.sweeps import CloudSweep, LaserSweep
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.maps.grid import FREE, OCCUPIED, OccupancyGrid
-from pf_localization.models.beam_model import BeamModel
 from pf_localization.models.prepared_map import PreparedMap
+from pf_localization.models.sensor.beam_model import BeamModel
 from pf_localization.parameters import Parameters
 
 

@@ -6,6 +6,7 @@ from enum import Enum
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.models.motion.lidar_odometry import ScanMotion
 from pf_localization.smc.particles import Particles
 
 
@@ -27,6 +28,10 @@ class Estimate:
     particles: Particles | None = None  # states are (N, 3) poses in the map frame
     points: FloatArray = field(default_factory=lambda: np.empty((0, 2)))  # scan, in the base frame
     candidates: tuple[Pose, ...] = ()  # the places that a search is deciding between, best first
+    candidate_weights: tuple[float, ...] = ()  # their shares; the rest is "none of these"
+    off_map: bool = False  # whether most of what the robot sees is unknown to the map
+    slipping: bool = False  # whether the wheels disagree with the scans
+    scan_motion: ScanMotion | None = None  # the robot's motion by its own scans and wheels
 
 
 @dataclass(frozen=True, eq=False)

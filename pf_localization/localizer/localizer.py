@@ -1,38 +1,38 @@
-"""The localizer: it tracks a pose while the scans support it, and searches when they do not."""
+"""The localizer: one belief, fed by the robot's own motion, the map, and outside poses."""
 
 import math
+from collections import deque
 from concurrent.futures import Executor
-from dataclasses import replace
 
 import numpy as np
 
+from pf_localization.checks import as_pose, require
 from pf_localization.errors import LocalizationError
-from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
-from pf_localization.limits import MAX_COORDINATE
+from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, compose, is_near
+from pf_localization.localizer import priors
+from pf_localization.localizer.belief import Belief
 from pf_localization.localizer.estimate import Estimate, Memory, State
-from pf_localization.localizer.finder import Finder, Hint
-from pf_localization.localizer.given_pose import GivenPose, same_view
-from pf_localization.localizer.health import Health, Origin
-from pf_localization.localizer.loss import Loss
-from pf_localization.localizer.places import COARSE_SPREAD, PLACE_SPREAD, SAME_PLACE, Surveyor, View
-from pf_localization.localizer.tracker import Tracker
-from pf_localization.localizer.watch import Watch
+from pf_localization.localizer.hypothesis import Hypothesis
+from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS, OutsidePose, Source
+from pf_localization.localizer.particle_filter import Models, ParticleFilter
+from pf_localization.localizer.places import Place, places_near
+from pf_localization.localizer.refinement import Refinement
+from pf_localization.localizer.search import Search
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.models.fit import measure_fit
+from pf_localization.models.matching.local_search import BASIN, MAX_TRIES, tries_for
+from pf_localization.models.motion.increment import STILL
+from pf_localization.models.motion.lidar_odometry import LidarOdometry, ScanMotion
+from pf_localization.models.motion.local_map import Things
+from pf_localization.models.motion.mixture import MotionModel
+from pf_localization.models.motion.wheels import WheelModel
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
+from pf_localization.models.sensor.fit import share_on_walls
+from pf_localization.models.sensor.likelihood_field import SensorModel
 from pf_localization.parameters import Parameters
+from pf_localization.smc.particles import Particles
 
-VAGUE = 1.5  # m: the standard deviation from which a given pose is only a hint
-
-# In units of a fit's score.
-FLAWLESS = 0.95  # a given pose that fits this well needs no search to confirm it
-GIVEN_MARGIN = 0.1  # a given pose may fit this much worse than the track that it replaces
-HINT_BONUS = 0.25  # for where odometry says that a lost robot is
-LIFT_ON_MAP = 0.6  # a lift's cabin that fits this well is mapped
-FADED = 0.2  # a winner that fits the present scan this much worse than its last has moved on
-CONVERGED_FIT, CONVERGED_WEIGHT = 0.8, 0.99  # for a textbook filter that started from everywhere
-NO_SCAN = Scan(np.empty((0, 4)))
+CLEAR_BREAK = math.log(0.5)
 
 
 class Localizer:
@@ -40,6 +40,8 @@ class Localizer:
 
     Args:
         executor: Runs the searches. Without one they run inside `update`, repeatably.
+        sensor_model: Weighs the particles, in place of `laser_model_type`.
+        motion_model: Says what a step of odometry may mean, in place of the alphas.
     """
 
     def __init__(
@@ -47,228 +49,344 @@ class Localizer:
         grid: OccupancyGrid | PreparedMap,
         parameters: Parameters | None = None,
         executor: Executor | None = None,
+        *,
+        sensor_model: SensorModel | None = None,
+        motion_model: MotionModel | None = None,
     ) -> None:
-        self._parameters = p = parameters or Parameters()
+        require(grid, (OccupancyGrid, PreparedMap), "an OccupancyGrid")
+        require(p := parameters or Parameters(), Parameters, "Parameters")
+        self._executor, self._own_models = executor, (sensor_model, motion_model)
         self._rng = np.random.default_rng(p.random_seed if p.random_seed >= 0 else None)
-        self._executor = executor
-        self._take_map(grid if isinstance(grid, PreparedMap) else PreparedMap(grid, p))
-        self._tracker = Tracker(self._map, p, self._rng)
-        self._watch: Watch | None = None  # while the tracker holds a pose, confirmed or not
-        self._given: GivenPose | None = None
-        self._recalled: Memory | None = None
+        prepared = grid if isinstance(grid, PreparedMap) else PreparedMap(grid, p)
+        self._models = Models(prepared, p, self._rng, sensor_model)
+        self._motion = LidarOdometry(motion_model or WheelModel(p))
+        self._refinement = Refinement()
+        self._search = Search(prepared, executor)
         self.poses_refused = 0  # given ones that the scans spoke against
-        self._view: View | None = None  # the last
-        self._loss: Loss | None = None
+        self._last = Estimate(State.SEARCHING)
+        self._anchor: tuple[Pose | None, float] = (None, 0.0)  # odometry and time of the update
+        self._recalled: Memory | None = None
+        self._had_pose = False
+        self.search_globally()
 
     @property
     def state(self) -> State:
-        if self._watch and self._watch.confirmed:
+        if self._belief.tracked and not self._adrift:
             return State.TRACKING
-        return State.LOST if self._loss else State.SEARCHING
+        return State.LOST if self._had_pose else State.SEARCHING
 
     def set_pose(self, pose: Pose, covariance: FloatArray | None = None) -> None:
         """Offer the pose at the next scan, which will check it."""
-        self.offer(GivenPose.checked(pose, covariance))
+        self.offer(OutsidePose.checked(pose, covariance))
 
-    def offer(self, given: GivenPose) -> None:
-        """As `set_pose`, with the pose's origin."""
-        self._given = given
+    def add_fix(self, pose: Pose, covariance: FloatArray | None = None) -> None:
+        """Offer one of a stream of outside positions at the next scan."""
+        self.offer(OutsidePose.checked(pose, covariance, Source.FIX))
+
+    def offer(self, outside: OutsidePose) -> None:
+        """Of two from one source, the later counts."""
+        self._offered[outside.source is Source.FIX] = outside
 
     def recall(self, memory: Memory) -> None:
-        """Offer a saved pose. It counts only on the same map, and if the view is still the same."""
-        if memory.map_fingerprint == self._map.grid.fingerprint:
+        """Offer a saved pose, if it is on this map. The next scan is compared with its scan."""
+        if memory.map_fingerprint == self._models.map.grid.fingerprint and not self._had_pose:
             self._recalled = memory
 
     def search_globally(self) -> None:
         """Forget the pose."""
-        self._watch = self._loss = self._given = self._recalled = None
-        self._finder.restart()
+        self._belief, self._moved, self._due = Belief(), STILL, True
+        self._offered: dict[bool, OutsidePose] = {}
+        self._fixes: deque[OutsidePose] = deque(maxlen=priors.FIXES_REMEMBERED)
+        self._fix_time = -math.inf
+        self._given: tuple[OutsidePose, float] | None = None  # and its prior, until a search ends
+        self._recalled = None
+        self._had_pose = self._adrift = False
+        self._coasting: tuple[Pose, FloatArray, float] | None = (
+            None  # the lost pose, and since when
+        )
+        self._motion.restart()
+        self._restart_search()
 
     def force_update(self) -> None:
         """Update the particles at the next scan, even if the robot has not moved."""
-        self._tracker.force_update()
+        self._due = True
 
     def set_parameters(self, parameters: Parameters) -> None:
-        self._parameters = parameters
-        self._tracker.configure(self._map, parameters)
+        require(parameters, Parameters, "Parameters")
+        self._models = Models(self._models.map, parameters, self._rng, self._own_models[0])
+        self._motion.wheels = self._own_models[1] or WheelModel(parameters)
 
     def set_map(self, prepared: PreparedMap) -> None:
-        """Switch maps. The pose is kept if it fits the new one."""
-        self._take_map(prepared)
-        self._tracker.configure(prepared, self._parameters)
-        self._loss = None
-        if self._watch:
-            self._start_watch(Origin.GIVEN, confirmed=not self._parameters.global_search)
+        """Switch maps. One on which the evidence here is no worse is an edit, and no break."""
+        self._models = Models(prepared, self._parameters, self._rng, self._own_models[0])
+        self._due, belief = True, self._belief
+        self._restart_search()
+        if belief.tracked and self._parameters.global_search:
+            before = belief.tracked.counts.confirmed
+            belief.tracked.weigh(self._models, self._things(between(self._moved.step, IDENTITY)))
+            if belief.tracked.counts.confirmed >= 0.8 * before:
+                return
+        if self._parameters.global_search:
+            self._motion.restart()
+            self._break()
 
     def memory(self) -> Memory | None:
         """What to save for a restart; None unless tracking."""
-        if self.state is not State.TRACKING or self._view is None:
+        if self.state is not State.TRACKING or self._last.pose is None:
             return None
-        return Memory(self._tracker.pose, self._view.scan.points, self._map.grid.fingerprint)
+        return Memory(self._last.pose, self._last.points, self._models.map.grid.fingerprint)
 
     def fit_at(self, pose: Pose, scan: Scan) -> float:
         """The share of a scan that would end on walls from `pose`."""
-        return measure_fit(self._map.field, pose, scan).matched
+        return share_on_walls(self._models.map.field, pose, scan.thinned(120))
 
     def support(self, scan: Scan, odometry: Pose) -> float:
         """How well a scan can be made to fit near the tracked pose; 0 if there is none."""
-        return self._tracker.support(scan, odometry) if self.state is State.TRACKING else 0.0
+        if not self._belief.tracked or not self._anchor[0]:
+            return 0.0
+        pose = compose(self._belief.tracked.pose, between(self._anchor[0], odometry))
+        nearby = np.diag([0.1**2, 0.1**2, 0.05**2])
+        return self._models.matcher.match(scan.thinned(120), pose, pose, nearby).support
 
-    def update(self, scan: Scan, odometry: Pose, time: float) -> Estimate:
-        """Take one scan, with the base's pose in the odometry frame at the scan's `time`, s."""
-        if not (math.hypot(*odometry) < 2 * MAX_COORDINATE and math.isfinite(time)):
-            raise LocalizationError(f"the odometry {odometry} at time {time} is not usable")
-        view = View(scan, (float(odometry[0]), float(odometry[1]), float(odometry[2])), time)
-        last, self._view = self._view or view, view
+    def update(self, scan: Scan, odometry: Pose | None = None, time: float = math.nan) -> Estimate:
+        """Take one scan at `time`, s, with the base's pose in the odometry frame, if any."""
+        require(scan, Scan, "a Scan")
+        odometry = None if odometry is None else as_pose(odometry, "the odometry")
+        if not isinstance(time, int | float | np.number) or not abs(time) < 1e15:
+            raise LocalizationError(f"update needs the scan's time in seconds, not {time!r}")
+        time = float(time)
+        if self._recalled:
+            self._take_memory(self._recalled)
+        motion = self._motion.update(scan, odometry, time)
+        self._follow(motion)
+        updated = self._is_due(motion)
+        if updated:
+            self._advance(scan, odometry, time)
+            if not self._parameters.global_search:
+                self._filter_only(scan)
+            elif motion.is_key or self._offered or self._due:
+                self._decide(time)
+            self._due = False
+        self._last = self._estimate(scan, motion, time, updated)
+        return self._last
+
+    @property
+    def _parameters(self) -> Parameters:
+        return self._models.parameters
+
+    def _things(self, step: Pose = IDENTITY) -> Things:
+        return self._motion.local_map.things(compose(self._motion.pose, step))
+
+    def _restart_search(self) -> None:
+        self._search.cancel()
+        self._search = Search(self._models.map, self._executor)
+
+    # Motion and breaks
+
+    def _take_memory(self, memory: Memory) -> None:
+        self._recalled = None
+        self._motion.restart(Scan.from_points(memory.points))
+        spread = np.diag([BASIN[0], BASIN[0], BASIN[1]]) ** 2
+        self._belief.add(Hypothesis(memory.pose, spread, self._belief.far + priors.UNBROKEN_TRACK))
+
+    def _follow(self, motion: ScanMotion) -> None:
+        """Carry on all that waits for the next update, and give a break its weight."""
+        increment = motion.increment
+        self._moved = self._moved.then(increment)
+        self._search.move(increment)
+        if self._coasting:
+            self._coasting = (*increment.applied(*self._coasting[:2]), self._coasting[2])
         if not self._parameters.global_search:
-            return self._filter_only(view)
-        if self._given or self._recalled:
-            self._take_offers(view)
-        if self._loss and (pose := self._loss.resumed(self._surveyor, view)):
-            self._follow(GivenPose(pose, COARSE_SPREAD, Origin.SEARCH), view, confirmed=True)
-        if not self._watch:
-            self._search(view)
-        if self._watch:
-            self._track(self._watch, view, last)
-        return self._tracked(self._watch, view) if self._watch else self._untracked(view)
-
-    # Getting a pose
-
-    def _take_map(self, prepared: PreparedMap) -> None:
-        self._map = prepared
-        own_rng = np.random.default_rng(self._rng.integers(2**63))  # it may run on another thread
-        self._finder = Finder(prepared, self._parameters, own_rng, self._executor)
-        self._surveyor = Surveyor(prepared, self._parameters, self._rng)
-
-    def _take_offers(self, view: View) -> None:
-        """Start from a given or remembered pose, unless the scan speaks against it."""
-        given, self._given = self._given, None
-        if not view.scan.is_telling:  # nothing to check it with
-            if given and given.origin is Origin.PLACEHOLDER:
-                self._given = given
-            elif given:
-                self._follow(given, view, confirmed=True)
             return
-        memory, self._recalled = self._recalled, None
-        nothing_better = not self._watch and (not given or given.origin is Origin.PLACEHOLDER)
-        if memory and nothing_better and same_view(memory.points, view.scan.points):
-            given = GivenPose(memory.pose, PLACE_SPREAD, Origin.GIVEN)
-        if not given:
-            return
-
-        if given.spread > VAGUE:  # too wide to snap: it can only favour what a search finds
-            if not self._watch:
-                self._finder.hint = Hint(given.pose, view.odometry, HINT_BONUS, radius=0.0)
-            return
-        origin, near = given.origin, self._surveyor.best_near
-        place = near(given.pose, given.covariance + PLACE_SPREAD, view.scan)
-        if origin is Origin.LIFT:
-            pose = place.pose if place.total > LIFT_ON_MAP else given.pose
-            if not Health(origin).rejects(measure_fit(self._map.field, pose, view.scan)):
-                self._follow(replace(given, pose=pose), view, confirmed=True)
-            else:
-                self.poses_refused += 1
-            return
-        if self.state is State.TRACKING:
-            held = near(self._tracker.predict(view.odometry), PLACE_SPREAD, view.scan)
-            margin = GIVEN_MARGIN if origin is Origin.PLACEHOLDER else -GIVEN_MARGIN
-            if place.total < held.total + margin:
-                self.poses_refused += not is_near(place.pose, held.pose, *SAME_PLACE)
-                return
-        if not Health(origin).rejects(measure_fit(self._map.field, place.pose, view.scan)):
-            sure = origin is Origin.GIVEN and place.total >= FLAWLESS
-            self._follow(replace(given, pose=place.pose), view, confirmed=sure)
-            return
-        self.poses_refused += 1
-        if origin is not Origin.PLACEHOLDER and not self._watch:  # it may be roughly right
-            self._finder.hint = Hint(given.pose, view.odometry, HINT_BONUS / 2, radius=1.5)
-
-    def _search(self, view: View) -> None:
-        """Go on searching, and follow the place that wins."""
-        if not self._finder.update(view):
-            return
-        survey = self._finder.survey
-        if (won := survey.winner) and view.scan.is_telling:
-            step = between(survey.views[-1].odometry, view.odometry)
-            place = self._surveyor.best_after(won.pose, step, view.scan)
-            if place.total > won.fits[-1].score - FADED:
-                self._follow(GivenPose(place.pose, COARSE_SPREAD, Origin.SEARCH), view, True)
-
-    def _follow(self, start: GivenPose, view: View, confirmed: bool) -> None:
-        """Track from a pose. Until it is confirmed, the state stays `searching`."""
-        self._tracker.start_near(start.pose, start.covariance, view.scan)
-        self._start_watch(start.origin, confirmed)
-
-    def _start_watch(self, origin: Origin, confirmed: bool) -> None:
-        self._watch = Watch(self._tracker, self._finder, self._surveyor, origin, confirmed)
-        self._loss = None
-
-    # Keeping it
-
-    def _track(self, watch: Watch, view: View, last: View) -> None:
-        """Follow the pose through one scan, and give it up if the scans say so."""
-        carried, covariance = self._tracker.predict(view.odometry), self._tracker.covariance
-        # An unmapped lift would only drag the pose to the nearest corner that is on the map.
-        blind = watch.health.in_lift and self.fit_at(carried, view.scan) < LIFT_ON_MAP
-        self._tracker.update(NO_SCAN if blind else view.scan, view.odometry, view.time)
-        if watch.keeps(view, last):
-            return
-        bonus = HINT_BONUS if watch.confirmed else 0.0
-        self._finder.hint = hint = Hint(
-            carried, view.odometry, bonus, kidnapped=watch.health.kidnapped
-        )
-        if watch.confirmed:
-            self._loss = Loss(hint, covariance, view.time, watch.health.expected_score or 1.0)
+        if motion.log_break > CLEAR_BREAK:
+            self._break()
         else:
-            self.poses_refused += 1
-        self._watch = None
+            self._belief.allow_jump(motion.log_break)
 
-    def _filter_only(self, view: View) -> Estimate:
-        """The textbook filter: nothing checks it, and with no pose it starts from everywhere."""
-        tracker, given, self._given = self._tracker, self._given, None
-        if given:
-            tracker.start_at(given.pose, given.covariance)
-            self._start_watch(given.origin, confirmed=True)
-        elif not self._watch:
-            tracker.scatter(self._map.search.free_poses(self._parameters.max_particles, self._rng))
-            self._start_watch(Origin.SEARCH, confirmed=False)
-        assert self._watch
-        tracker.update(view.scan, view.odometry, view.time)
-        self._watch.fit = fit = measure_fit(self._map.field, tracker.pose, view.scan)
-        if tracker.filter.modes[0].weight > CONVERGED_WEIGHT and fit.score >= CONVERGED_FIT:
-            self._watch.confirmed = True
-        return self._tracked(self._watch, view)
+    def _break(self) -> None:
+        self._belief.allow_jump(0.0)
+        self._belief.give_up()
+        self._belief.expect(self._belief.far)
+        self._fixes.clear()
+        for each in self._belief.hypotheses:
+            each.covariance, each.fix_votes = each.covariance + np.diag(DEFAULT_SIGMAS**2), 0.0
+        self._given = self._coasting = None
+        self._due = True
+        self._restart_search()
+
+    def _is_due(self, motion: ScanMotion) -> bool:
+        """Rivals are followed only from one key scan to the next."""
+        if self._due or self._offered or motion.is_key or self._search.has_ended:
+            self._due |= self._search.has_ended
+            return True
+        if not self._belief.tracked and self._parameters.global_search:
+            return False
+        p = self._parameters
+        return not is_near(self._moved.step, IDENTITY, p.update_min_d, p.update_min_a)
+
+    def _advance(self, scan: Scan, odometry: Pose | None, time: float) -> None:
+        p, moved, (anchor, anchor_time) = self._parameters, self._moved, self._anchor
+        wheels = None
+        if p.proposal == "motion":
+            step = between(anchor, odometry) if anchor and odometry else moved.step
+            wheels = self._motion.wheels.predict(step, abs(time - anchor_time))
+        thinned = scan.thinned(p.max_beams, self._refinement.standoff)
+        for each in self._belief.hypotheses:
+            each.advance(self._models, moved, thinned, wheels)
+        self._belief.move(math.hypot(moved.step[0], moved.step[1]))
+        if self._fixes:
+            self._fixes = deque((fix.after(moved) for fix in self._fixes), self._fixes.maxlen)
+        if self._given:
+            self._given = (self._given[0].after(moved), self._given[1])
+        self._moved, self._anchor = STILL, (odometry, time)
+
+    # Evidence, outside poses and search
+
+    def _decide(self, time: float) -> None:
+        belief, things, tracked = self._belief, self._things(), self._belief.tracked
+        belief.things = float(things.shares.sum())
+        for each in belief.hypotheses:
+            each.weigh(self._models, things)
+        offered, self._offered = self._offered, {}
+        meant = self._take_given(offered[False], things) if False in offered else []
+        if True in offered and abs(time - self._fix_time) >= priors.FIX_INTERVAL:
+            self._fix_time = time
+            self._take_fix(offered[True], things)
+        self._take_results(things)
+        belief.decide()
+        if belief.needs_search():
+            self._search.begin(things, time)
+            if self._take_results(things):
+                belief.decide()
+        if meant and not (belief.hypotheses and belief.hypotheses[0] in meant):
+            self.poses_refused += 1
+        if belief.tracked:
+            self._had_pose, self._coasting = True, None
+            if belief.tracked is not tracked:
+                self._restart_search()
+        elif tracked:
+            self._coasting = (tracked.pose, tracked.covariance + np.diag(DEFAULT_SIGMAS**2), time)
+
+    def _take_given(self, given: OutsidePose, things: Things) -> list[Hypothesis]:
+        """Raise the prior of the places that it may mean. Returns those."""
+        belief, tries = self._belief, tries_for(given.covariance)
+        odds = priors.GIVEN_POSE if given.source is Source.GIVEN else priors.PLACEHOLDER
+        # A vague pose shares its odds among many places.
+        vagueness = max(math.log(tries / tries_for(np.diag(DEFAULT_SIGMAS**2))), 0.0)
+        level = belief.far + odds - vagueness
+        if given.source is Source.GIVEN:
+            level = max(level, belief.top_prior + priors.OVERRULED)
+        self._given = (given, level)
+        if tries > MAX_TRIES:
+            belief.expect(level)
+        for each in belief.hypotheses:
+            each.log_prior = max(each.log_prior, self._prior_at(Place(each.pose, each.covariance)))
+        return self._propose(self._places_near(given, things), things)
+
+    def _take_fix(self, fix: OutsidePose, things: Things) -> None:
+        """It votes on every hypothesis, and narrows those that it agrees with."""
+        self._fixes.append(fix)
+        for each in self._belief.hypotheses:
+            each.take_fix(fix)
+        if not self._belief.tracked and tries_for(fix.covariance) < 10 * MAX_TRIES:
+            self._propose(self._places_near(fix, things), things)
+
+    def _places_near(self, outside: OutsidePose, things: Things) -> list[Place]:
+        guess = Place(*outside.since.applied(outside.pose, outside.covariance))
+        return places_near(self._models.field, self._models.matcher, things, guess, self._rng)
+
+    def _take_results(self, things: Things) -> bool:
+        if (places := self._search.results()) is None:
+            return False
+        self._belief.searched()
+        self._propose(places, things)
+        self._given = None
+        return True
+
+    def _propose(self, places: list[Place], things: Things) -> list[Hypothesis]:
+        proposed = [Hypothesis(*place, self._prior_at(place)) for place in places]
+        for each in proposed:
+            each.weigh(self._models, things)
+            for fix in self._fixes:
+                each.vote(fix.agreement(each.pose, each.covariance))
+        proposed.sort(key=lambda each: -each.log_weight)
+        return [self._belief.add(each) for each in proposed]
+
+    def _prior_at(self, place: Place) -> float:
+        if self._given is None:
+            return self._belief.far
+        given, level = self._given
+        return max(self._belief.far, level - given.squared_distance(*place) / 2)
+
+    def _filter_only(self, scan: Scan) -> None:
+        """Nothing checks the filter, and with no pose it starts from everywhere."""
+        belief, models, given = self._belief, self._models, self._offered.get(False)
+        self._offered = {}
+        if given or not belief.hypotheses:
+            count = self._parameters.max_particles
+            if given:
+                pose, covariance = given.since.applied(given.pose, given.covariance)
+                cloud = ParticleFilter(models.gaussian_cloud(pose, covariance, count))
+            else:
+                poses = models.map.search.free_poses(count, self._rng)
+                cloud = ParticleFilter(Particles.uniform(poses))
+            only = Hypothesis(cloud.mode.pose, cloud.mode.covariance, 0.0)
+            only.filter, belief.hypotheses, belief.tracked = cloud, [only], only if given else None
+            self._advance(scan, *self._anchor)
+        only = belief.hypotheses[0]
+        if only.started(models).mode.weight > priors.SURE and self.fit_at(only.pose, scan) > 0.8:
+            belief.tracked = only
 
     # Saying what is known
 
-    def _tracked(self, watch: Watch, view: View) -> Estimate:
-        tracker, confirmed = self._tracker, watch.confirmed
+    def _estimate(self, scan: Scan, motion: ScanMotion, time: float, updated: bool) -> Estimate:
+        belief, p, tracked = self._belief, self._parameters, self._belief.tracked
+        pose = covariance = None
+        off_map = False
+        if tracked:
+            pose, covariance = self._moved.applied(tracked.pose, tracked.covariance)
+            confirmed, new, unmapped, _ = tracked.counts
+            off_map = unmapped > confirmed + new
+            self._adrift = off_map and covariance[0, 0] + covariance[1, 1] > p.max_uncertainty**2
+            if p.refine_pose:
+                pose, covariance = self._refinement.refined(self._models, scan, pose, covariance)
+            if self._adrift:
+                pose = covariance = None
+        elif self._coasting and abs(time - self._coasting[2]) < p.lost_timeout:
+            pose, covariance, _ = self._coasting
+        shown = [tracked] if tracked else belief.hypotheses
+        candidates: tuple[Pose, ...] = ()
+        weights: tuple[float, ...] = ()
+        if not tracked:
+            candidates = tuple(compose(each.pose, self._moved.step) for each in shown)
+            weights = tuple(belief.shares())
+        at = pose or next(iter(candidates), None)
+        particles = self._particles() if updated else self._last.particles
         return Estimate(
             self.state,
-            tracker.pose if confirmed else None,
-            tracker.covariance if confirmed else None,
-            watch.fit.matched if watch.fit else None,
-            tracker.filter.belief.ess,
-            tracker.resampled,
-            tracker.filter.belief,
-            view.scan.points,
+            pose,
+            covariance,
+            self.fit_at(at, scan) if at else None,
+            particles.ess if particles else None,
+            updated and any(each.started(self._models).resampled for each in shown),
+            particles,
+            scan.points,
+            candidates,
+            weights,
+            off_map,
+            motion.slipping,
+            motion,
         )
 
-    def _untracked(self, view: View) -> Estimate:
-        estimate, survey = Estimate(self.state, points=view.scan.points), self._finder.survey
-        if survey.places:
-            particles = survey.particles(view.odometry, self._rng)
-            estimate = replace(
-                estimate,
-                fit=survey.places[0].fits[-1].matched,
-                ess=particles.ess,
-                particles=particles,
-                candidates=tuple(survey.carried(p, view.odometry) for p in survey.contenders),
-            )
-        if (loss := self._loss) is None:
-            return estimate
-        pose = loss.last_good.at(view.odometry)
-        estimate = replace(estimate, fit=self.fit_at(pose, view.scan))
-        if abs(view.time - loss.time) < self._parameters.lost_timeout:
-            return replace(estimate, pose=pose, covariance=loss.covariance + COARSE_SPREAD)
-        return estimate
+    def _particles(self) -> Particles | None:
+        """Each mode's cloud, weighted as the belief weighs that mode."""
+        held = self._belief.hypotheses
+        clouds = [each.started(self._models).particles for each in held]
+        if len(clouds) < 2:
+            return clouds[0] if clouds else None
+        logs = [
+            cloud.log_weights + each.log_weight for cloud, each in zip(clouds, held, strict=True)
+        ]
+        return Particles.normalized(
+            np.concatenate([c.states for c in clouds]), np.concatenate(logs)
+        )

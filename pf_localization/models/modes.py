@@ -14,7 +14,6 @@ from pf_localization.smc.particles import Particles
 BIN_SIZE = 0.5  # m
 HEADING_BINS = 32
 NEGLIGIBLE = 0.02  # of the average weight: such particles join no mode
-MAX_MODES, MIN_MODE_WEIGHT = 4, 0.01  # of those after the heaviest
 _ROW, _COLUMN = 1 << 34, 1 << 6  # a bin's key is row · _ROW + column · _COLUMN + heading
 _MIDDLE = 1 << 27  # the row and column of the first particle
 
@@ -25,15 +24,11 @@ class Mode(NamedTuple):
     covariance: FloatArray  # (3, 3) over x, y, yaw
 
 
-def find_modes(particles: Particles) -> tuple[list[Mode], int]:
-    """The heaviest groups of touching bins, heaviest first, and how many bins hold weight."""
+def heaviest_mode(particles: Particles) -> tuple[Mode, int]:
+    """The heaviest group of touching bins, and how many bins of all hold weight."""
     labels, mode_weights, bin_count = _cluster(particles.states, particles.weights)
-    heaviest = [0]
-    if len(mode_weights) > 1:
-        first, *others = np.argsort(-mode_weights)[:MAX_MODES].tolist()
-        heaviest = [first, *(k for k in others if mode_weights[k] >= MIN_MODE_WEIGHT)]
-    modes = [Mode(*_moments(particles.states, particles.weights, labels, k)) for k in heaviest]
-    return modes, bin_count
+    heaviest = int(mode_weights.argmax()) if len(mode_weights) > 1 else 0
+    return Mode(*_moments(particles.states, particles.weights, labels, heaviest)), bin_count
 
 
 @helper

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from pf_localization.maps.distance_field import DistanceField
 from pf_localization.maps.grid import OccupancyGrid
-from pf_localization.models.likelihood_field import LikelihoodField
 from pf_localization.models.search import MapSearch
+from pf_localization.models.sensor.likelihood_field import LikelihoodField
 from pf_localization.parameters import Parameters
 
 

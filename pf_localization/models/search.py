@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, transform_points
-from pf_localization.geometry.se2_kernels import TAU, cos_sin, wrap
+from pf_localization.geometry.se2_kernels import TAU, cos_sin
 from pf_localization.kernels import kernel
 from pf_localization.maps.distance_field import BORDER, FAR, ByteTable, DistanceField
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM
+from pf_localization.models.matching.local_search import distinct
 from pf_localization.models.scan import Scan
 from pf_localization.smc.sampling import sample_directly
 
@@ -21,7 +22,6 @@ SECTORS = 8  # each cell keeps its best heading in each of these
 MAX_REACH = 40.0  # m; farther ends need finer headings than are worth trying
 MIN_HEADINGS, MAX_HEADINGS = 72, 360
 POOL = 6  # coarse poses looked at for each distinct one that is wanted
-DISTINCT = (0.45, 0.3)  # m, rad between the poses returned
 
 
 class MapSearch:
@@ -60,7 +60,7 @@ class MapSearch:
         run, sector, along = np.unravel_index(_highest(scores, POOL * count), scores.shape)
         row, column = np.divmod(self._runs[run] + along, self._free.shape[1])
         yaws = (sector + headings[run, sector, along] / per_sector) * (TAU / SECTORS)
-        return _distinct(self._in_map(column + 0.5, row + 0.5, yaws), count)
+        return distinct(self._in_map(column + 0.5, row + 0.5, yaws), count)
 
     def free_poses(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Poses drawn evenly over the free cells and all headings."""
@@ -173,24 +173,3 @@ def _highest(scores: ByteTable, count: int) -> NDArray[np.int64]:
             chosen[slots[rank]] = index
             slots[rank] += 1
     return chosen
-
-
-@kernel
-def _distinct(poses: FloatArray, count: int) -> FloatArray:
-    """The first `count` poses that are not near an earlier one."""
-    kept = np.empty((count, 3))
-    size = 0
-    for row in range(len(poses)):
-        near = 0
-        for other in range(size):
-            dx, dy = poses[row, 0] - kept[other, 0], poses[row, 1] - kept[other, 1]
-            turn = abs(wrap(poses[row, 2] - kept[other, 2]))
-            near += (dx * dx + dy * dy < DISTINCT[0] ** 2) & (turn < DISTINCT[1])
-        if near == 0 and size < count:
-            kept[size, 0], kept[size, 1], kept[size, 2] = (
-                poses[row, 0],
-                poses[row, 1],
-                poses[row, 2],
-            )
-            size += 1
-    return kept[:size]

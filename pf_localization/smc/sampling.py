@@ -7,6 +7,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from pf_localization.checks import as_array, as_count
+from pf_localization.errors import LocalizationError
 from pf_localization.kernels import kernel
 from pf_localization.smc.particles import FloatArray, Particles
 
@@ -25,23 +27,30 @@ def inverse_cdf(weights: FloatArray, pointers: FloatArray) -> Indices:
 
     Args:
         weights: Non-negative, shape (N,). Any scale.
-        pointers: Ascending numbers in [0, 1).
-
-    Raises:
-        ValueError: If the weights cannot be normalized.
+        pointers: Numbers from 0 to 1, shape (M,). It is fastest if they ascend.
     """
-    weights = np.ascontiguousarray(weights, dtype=np.float64)
-    indices = np.empty(len(pointers), np.intp)
-    if weights.ndim != 1 or not _inverse_cdf(weights, pointers, indices):
-        raise ValueError("weights must be a non-negative vector with a finite, positive sum")
+    pointers = as_array(pointers, "pointers")
+    if pointers.ndim != 1 or not np.all((pointers >= 0) & (pointers <= 1)):
+        raise LocalizationError("pointers must be a vector of numbers from 0 to 1")
+    order, indices = np.argsort(pointers, kind="stable"), np.empty(len(pointers), np.intp)
+    indices[order] = _inverse_cdf(*as_weights(weights), pointers[order])
     return indices
+
+
+def as_weights(weights: FloatArray) -> tuple[FloatArray, float]:
+    """The weights up to the last that is not 0, and their sum. Raises LocalizationError."""
+    weights = as_array(weights, "weights")
+    length, total = _length_and_sum(weights) if weights.ndim == 1 else (0, 0.0)
+    if not 1e-300 < total < np.inf:
+        raise LocalizationError("weights must be a non-negative vector with a finite, positive sum")
+    return weights[:length], total
 
 
 def sample_directly(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
     """`count` independent draws of an index, in ascending order."""
     # Running sums of exponentials are sorted uniforms, with no sort.
-    sums = np.cumsum(rng.standard_exponential(count + 1))
-    return inverse_cdf(weights, sums[:-1] / sums[-1])
+    sums = np.cumsum(rng.standard_exponential(as_count(count, "count", 0) + 1))
+    return _inverse_cdf(*as_weights(weights), sums[:-1] / sums[-1])
 
 
 def accept_reject(
@@ -54,26 +63,26 @@ def accept_reject(
     """Exact samples of p: keep x ~ q with probability `acceptance(x)` = p(x) / (k·q(x)) ≤ 1.
 
     Raises:
-        ValueError: If p exceeds k·q, or `max_rounds` batches of `count` yield too few samples.
+        LocalizationError: If p exceeds k·q, or `max_rounds` batches of `count` yield too few.
     """
-    kept, missing = [], count
+    kept, missing = [], as_count(count, "count")
     for _ in range(max_rounds):
         samples = propose(count)
         probability = acceptance(samples)
         if np.any(probability > 1 + 1e-9):
-            raise ValueError("the envelope k·q must lie above p")
+            raise LocalizationError("the envelope k·q must lie above p")
         kept.append(samples[rng.random(count) < probability][:missing])
         missing -= len(kept[-1])
         if missing == 0:
             return np.concatenate(kept)
-    raise ValueError("almost every sample was rejected")
+    raise LocalizationError("almost every sample was rejected")
 
 
 def importance_sample(
     propose: Sampler, log_target: LogDensity, log_proposal: LogDensity, count: int
 ) -> Particles:
     """Self-normalised importance sampling: x ~ q with w ∝ p(x) / q(x). Constants may be dropped."""
-    samples = propose(count)
+    samples = propose(as_count(count, "count"))
     return Particles.normalized(samples, log_target(samples) - log_proposal(samples))
 
 
@@ -91,17 +100,20 @@ def normal_quantiles() -> FloatArray:
 
 
 @kernel
-def _inverse_cdf(weights: FloatArray, pointers: FloatArray, indices: Indices) -> bool:
-    total, negatives = 0.0, 0
+def _length_and_sum(weights: FloatArray) -> tuple[int, float]:
+    total, negatives, length = 0.0, 0, len(weights)
     for source in range(len(weights)):
         total += weights[source]
         negatives += weights[source] < 0
-    if negatives or not 0 < total < np.inf:
-        return False
-    # Rounding can leave the last sum short of the total: stop at the last index with weight.
-    last = len(weights) - 1
-    while weights[last] == 0.0:
-        last -= 1
+    while length and weights[length - 1] == 0.0:
+        length -= 1
+    return length, 0.0 if negatives else total
+
+
+@kernel
+def _inverse_cdf(weights: FloatArray, total: float, pointers: FloatArray) -> Indices:
+    """For ascending pointers. Rounding can leave the last running sum short of the total."""
+    indices, last = np.empty(len(pointers), np.intp), len(weights) - 1
     source, reached = 0, weights[0]
     for slot in range(len(pointers)):
         pointer = pointers[slot] * total
@@ -109,4 +121,4 @@ def _inverse_cdf(weights: FloatArray, pointers: FloatArray, indices: Indices) ->
             source += 1
             reached += weights[np.uint64(source)]
         indices[slot] = source
-    return True
+    return indices

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.geometry.se2_kernels import principal_axes
+from pf_localization.geometry.matrices import principal_axes
 from pf_localization.kernels import helper
 from pf_localization.maps.distance_field import FAR, ByteTable, is_free, value_at
 
@@ -126,9 +126,10 @@ def _fit_patch(
             sxx, sxy, syy = sxx + weight * dx * dx, sxy + weight * dx * dy, syy + weight * dy * dy
     x0, y0 = sx / total, sy / total
     spread = 1 / 12  # of a point within its cell
-    along, across, cos, sin = principal_axes(
+    along, across, angle = principal_axes(
         sxx / total - x0 * x0 + spread, sxy / total - x0 * y0, syy / total - y0 * y0 + spread
     )
+    cos, sin = math.cos(angle), math.sin(angle)
     patch[CENTRE_X], patch[CENTRE_Y] = column + 0.5 + x0, row + 0.5 + y0
     patch[NORMAL_X], patch[NORMAL_Y] = -sin, cos
     patch[FACING] = cos * face_y - sin * face_x  # positive if the normal points into free space

@@ -5,9 +5,9 @@ import numpy as np
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.kernels import kernel
 from pf_localization.maps.distance_field import ByteTable, DistanceField, Placement, place
-from pf_localization.models.likelihood_field import beam_density, hit_width, scan_gain
-from pf_localization.models.rays import LENGTH, LIMIT, aim, march
 from pf_localization.models.scan import Scan
+from pf_localization.models.sensor.likelihood_field import beam_density, hit_width, scan_gain
+from pf_localization.models.sensor.rays import LENGTH, LIMIT, aim, march
 from pf_localization.parameters import Parameters
 
 TABLE_WIDTHS = 6  # the table of range errors spans this many hit widths on each side

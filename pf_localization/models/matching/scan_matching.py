@@ -6,17 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pf_localization.geometry.matrices import added, inverse, rotated, rows, store, times, turned
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.geometry.se2_kernels import (
-    cos_sin,
-    invert_symmetric,
-    minus,
-    plus,
-    principal_axes,
-    rotate_symmetric,
-    rows,
-    times,
-)
+from pf_localization.geometry.se2_kernels import minus, plus
 from pf_localization.kernels import helper, kernel
 from pf_localization.maps.distance_field import (
     ByteTable,
@@ -24,10 +16,17 @@ from pf_localization.maps.distance_field import (
     Placement,
     place,
 )
-from pf_localization.models import wall_patches as patches
-from pf_localization.models.likelihood_field import scan_gain
+from pf_localization.models.matching import wall_patches as patches
+from pf_localization.models.matching.point_to_line import (
+    FLAT,
+    Quadratic,
+    with_residual,
+    without_weak_axis,
+)
 from pf_localization.models.scan import Scan
+from pf_localization.models.sensor.likelihood_field import scan_gain
 
+WIDTH = 0.1  # m from a wall at which an end costs half of the most that it can
 MAX_STEPS = 8
 CONVERGED = 0.02  # of the width, in m and in rad
 
@@ -35,6 +34,7 @@ CONVERGED = 0.02  # of the width, in m and in rad
 class Match(NamedTuple):
     pose: Pose
     information: FloatArray  # (3, 3) that the scan alone gives about the pose, in the map frame
+    covariance: FloatArray  # (3, 3) that is left of the prior's
     standoff: float  # m; how far in front of the walls the beams end, on average
     scatter: float  # m; root mean square distance of the matched ends from the walls
     support: float  # 0 to 1: one minus the beams' average cost
@@ -45,6 +45,7 @@ class ScanMatcher:
 
     def __init__(self, field: DistanceField) -> None:
         self._map = (field.squared, field.cells, patches.empty_cache(), field.placement)
+        self._cell = field.resolution
 
     def match(
         self,
@@ -52,19 +53,19 @@ class ScanMatcher:
         start: Pose,
         prior: Pose,
         prior_covariance: FloatArray,
-        width: float,
+        widening: float = 1.0,
         standoff: float = 0.0,
         gain: float = 1.0,
     ) -> Match:
         """The most probable pose near `start`, given the scan and a Gaussian prior.
 
         Args:
-            width: m from a wall at which an end costs half of the most that it can.
+            widening: Of `WIDTH`, which is never less than a cell.
             standoff: m that beams are known to end in front of the map's walls.
             gain: How much more the scan counts than it does for the particles.
         """
         per_beam = gain * scan_gain(len(scan)) / max(len(scan), 1)
-        settings = (width, standoff, per_beam)
+        settings = (max(widening * WIDTH, self._cell), standoff, per_beam)
         return Match(*_match(*self._map, scan.beams, start, prior, prior_covariance, settings))
 
 
@@ -79,24 +80,21 @@ def _match(
     prior: Pose,
     prior_covariance: FloatArray,
     settings: tuple[float, float, float],
-) -> tuple[Pose, FloatArray, float, float, float]:
-    information, inverse, pull = np.empty((3, 3)), np.empty((3, 3)), prior_covariance.copy()
-    invert_symmetric(pull)
-    pose, standoff, scatter, support = start, 0.0, 0.0, 0.0
+) -> tuple[Pose, FloatArray, FloatArray, float, float, float]:
+    information, covariance = np.empty((3, 3)), np.empty((3, 3))
+    pull, pose, standoff, scatter, support = inverse(rows(prior_covariance)), start, 0.0, 0.0, 0.0
     for _ in range(MAX_STEPS):
-        gradient, standoff, scatter, support = _linearise(
-            squared, cells, cache, placement, beams, pose, settings, information
+        (hessian, gradient), standoff, scatter, support = _linearise(
+            squared, cells, cache, placement, beams, pose, settings
         )
-        away = times(rows(pull), minus(pose, prior))
-        for i in range(3):
-            for j in range(3):
-                inverse[i, j] = information[i, j] + pull[i, j]
-        invert_symmetric(inverse)
-        step = times(rows(inverse), plus(gradient, away))
+        left = inverse(added(hessian, pull, 1.0))
+        store(hessian, information)
+        store(left, covariance)
+        step = times(left, plus(gradient, times(pull, minus(pose, prior))))
         pose = minus(pose, step)
         if max(abs(step[0]), abs(step[1]), 3 * abs(step[2])) < CONVERGED * settings[0]:
             break
-    return pose, information, standoff, scatter, support
+    return pose, information, covariance, standoff, scatter, support
 
 
 @helper
@@ -108,14 +106,12 @@ def _linearise(
     beams: FloatArray,
     pose: Pose,
     settings: tuple[float, float, float],
-    information: FloatArray,
-) -> tuple[Pose, float, float, float]:
-    """Fill in the cost's Hessian; return its gradient, standoff, scatter and support."""
+) -> tuple[Quadratic, float, float, float]:
+    """The cost near `pose`, the standoff, the scatter and the support."""
     scale = placement[3]
     width, standoff = settings[0] * scale, settings[1] * scale  # the loop works in cells
     x, y, cos, sin = place(placement, pose)
-    xx = xy = xa = yy = ya = aa = gx = gy = ga = fake = 0.0
-    total, summed, squares, support = 1e-9, 0.0, 0.0, 0.0
+    cost, fake, total, summed, squares, support = FLAT, 0.0, 1e-9, 0.0, 0.0, 0.0
     for beam in range(len(beams)):
         arm_x = cos * beams[beam, 0] - sin * beams[beam, 1]
         arm_y = sin * beams[beam, 0] + cos * beams[beam, 1]
@@ -138,46 +134,19 @@ def _linearise(
         miss = across * across + roundness * along * along + beyond * beyond
         closeness = width * width / (miss + width * width)
         weight = closeness * closeness  # minimises the bounded cost miss / (miss + width²)
-        turn_across, turn_along = ny * arm_x - nx * arm_y, nx * arm_x + ny * arm_y
-        side = weight * roundness
-        xx += weight * nx * nx + side * ny * ny
-        xy += (weight - side) * nx * ny
-        yy += weight * ny * ny + side * nx * nx
-        xa += weight * nx * turn_across - side * ny * turn_along
-        ya += weight * ny * turn_across + side * nx * turn_along
-        aa += weight * turn_across * turn_across + side * turn_along * turn_along
-        gx += weight * nx * across - side * ny * along
-        gy += weight * ny * across + side * nx * along
-        ga += weight * turn_across * across + side * turn_along * along
+        arm = (arm_x / scale, arm_y / scale)
+        cost = with_residual(cost, nx, ny, arm, across / scale, weight)
+        if roundness > 0:
+            cost = with_residual(cost, -ny, nx, arm, along / scale, weight * roundness)
         total += weight
         support += closeness
         fake += weight * cache[slot, patches.TILT]
         summed += weight * across
         squares += weight * across * across
 
-    # From the table's cells and axes to the map's metres and axes.
-    per_rad = 2 * settings[2] / (width * width)
-    per_m = per_rad * scale
-    information[0, 0], information[0, 1] = xx * per_m * scale, xy * per_m * scale
-    information[1, 1], information[2, 2] = yy * per_m * scale, aa * per_rad
-    information[0, 2], information[1, 2] = xa * per_m, ya * per_m
-    rotate_symmetric(information, placement[2])
-    cos, sin = cos_sin(placement[2])
-    gradient = ((cos * gx - sin * gy) * per_m, (sin * gx + cos * gy) * per_m, ga * per_rad)
-    gradient = _discount_weak_axis(information, gradient, fake * per_m * scale)
+    hessian, (gx, gy, ga) = without_weak_axis(cost, 2 * fake + 0.5)
+    gain = 2 * settings[2] / (settings[0] * settings[0])
+    hessian = rotated(added(FLAT[0], hessian, gain), placement[2])  # from the table's axes
+    gradient = turned((gain * gx, gain * gy, gain * ga), placement[2])
     seen, scatter = (standoff + summed / total) / scale, math.sqrt(squares / total) / scale
-    return gradient, seen, scatter, support / max(len(beams), 1)
-
-
-@helper
-def _discount_weak_axis(information: FloatArray, gradient: Pose, fake: float) -> Pose:
-    """Take out what a corridor's walls only seem to say about the position along them."""
-    _, weak, cos, sin = principal_axes(information[0, 0], information[0, 1], information[1, 1])
-    kept = max(1 - fake / (weak + 1e-12), 0.0)
-    axis = math.atan2(sin, cos)
-    rotate_symmetric(information, -axis)  # now y is the weak axis
-    information[1, 1] *= kept
-    information[1, 2] *= kept
-    rotate_symmetric(information, axis)
-    removed = (1 - kept) * (cos * gradient[1] - sin * gradient[0])
-    return gradient[0] + sin * removed, gradient[1] - cos * removed, gradient[2]
+    return (hessian, gradient), seen, scatter, support / max(len(beams), 1)

@@ -1,5 +1,7 @@
 """p(z | x) from how near each beam ends to a wall (Probabilistic Robotics, section 6.4)."""
 
+from typing import Protocol
+
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray
@@ -12,7 +14,7 @@ from pf_localization.parameters import Parameters
 # Neighbouring beams share their errors, so a scan's log-likelihood is tempered: one that misses
 # the map altogether costs this many nats, however many beams it has.
 SCAN_GAIN = 100.0
-MAX_BEAM_GAIN = 2.0  # nats; a scan with a handful of returns counts for less
+MAX_BEAM_GAIN = 1.25  # nats; a scan with a handful of returns counts for less
 MIN_RANDOM_WEIGHT = 0.01  # of z_hit: with no floor, one stray beam would veto a pose
 BLOCK, GROUP = 256, 8  # particles and beams scored together, their scratch in the L1 cache
 
@@ -31,6 +33,13 @@ def beam_density(miss: FloatArray, width: float, parameters: Parameters) -> Floa
     """z_hit · c² / (r² + c²) + z_rand: a heavy-tailed hit, r m from the wall, or noise."""
     floor = max(parameters.z_rand, MIN_RANDOM_WEIGHT * parameters.z_hit)
     return parameters.z_hit * width**2 / (miss**2 + width**2) + floor
+
+
+class SensorModel(Protocol):
+    """What weighs the particles."""
+
+    def log_likelihood(self, poses: FloatArray, scan: Scan) -> FloatArray:
+        """log p(scan | pose), up to a constant, for (N, 3) poses of the base in the map."""
 
 
 class LikelihoodField:

@@ -1,0 +1,133 @@
+"""The weights of all hypotheses, and of the places that none of them holds. It decides the state.
+
+A weight is a prior times the evidence. The prior holds all that happened to the robot: breaks,
+outside poses and being tracked. The evidence is that of the local map as it now is, so that
+nothing is counted twice. All numbers are logarithms, with no common scale taken out.
+"""
+
+import math
+from collections.abc import Iterable
+
+from pf_localization.geometry.se2 import is_near
+from pf_localization.localizer import priors
+from pf_localization.localizer.evidence import best_evidence
+from pf_localization.localizer.hypothesis import Hypothesis
+from pf_localization.models.motion.local_map import WINDOW
+
+SAME_PLACE = (0.3, 0.15)  # m, rad
+
+
+class Belief:
+    def __init__(self) -> None:
+        self.hypotheses: list[Hypothesis] = []  # heaviest first
+        self.tracked: Hypothesis | None = None
+        self.far = 0.0  # the prior of any one place that is not held
+        self.things = 0.0  # in the local map
+        # How far the best place that is not held stays behind a perfect fit at the prior `far`.
+        self._behind = 0.0
+
+    @property
+    def elsewhere(self) -> float:
+        """The weight of "somewhere that this map does not show"."""
+        floor = self.tracked.log_prior - priors.UNBROKEN_TRACK if self.tracked else -math.inf
+        return max(self.far + priors.UNMAPPED_PLACES, floor)
+
+    @property
+    def unsearched(self) -> float:
+        """The most that a place can weigh which a search may yet propose."""
+        return self.far + best_evidence(self.things) - self._behind
+
+    @property
+    def top_prior(self) -> float:
+        return max((each.log_prior for each in self.hypotheses), default=-math.inf)
+
+    def shares(self, *others: float) -> list[float]:
+        """Of the belief, for each hypothesis, beside `elsewhere` and any `others`."""
+        weights = [each.log_weight for each in self.hypotheses]
+        total = _log_sum([*weights, self.elsewhere, *others])
+        return [math.exp(weight - total) for weight in weights]
+
+    def needs_search(self) -> bool:
+        """Whether one could change what is believed."""
+        known = _log_sum([*(each.log_weight for each in self.hypotheses), self.elsewhere])
+        if not self.tracked and not (
+            self.hypotheses and self.hypotheses[0].log_weight > self.elsewhere
+        ):
+            return True
+        return self.unsearched > known + math.log((1 - priors.SURE) / 2)
+
+    # What happens to the robot
+
+    def move(self, distance: float) -> None:
+        """What a search has ruled out leaves the local map, and a track outlasts its rivals."""
+        self._behind *= math.exp(-2 * distance / WINDOW)
+        if self.tracked:
+            self.tracked.log_prior += priors.FADING * distance
+
+    def allow_jump(self, log_probability: float) -> None:
+        """The robot may have been carried anywhere."""
+        far = self.top_prior + log_probability - priors.AFTER_BREAK
+        if far > self.far:
+            self.far, self._behind = far, 0.0
+
+    def expect(self, log_prior: float) -> None:
+        """Places that only a search can find may have this prior."""
+        self._behind = min(self._behind, self.far - log_prior)
+
+    def searched(self) -> None:
+        """A search has proposed its places: the best that is dropped will bound the rest."""
+        self._behind = best_evidence(self.things) + priors.NEGLIGIBLE
+
+    # Deciding
+
+    def add(self, new: Hypothesis) -> Hypothesis:
+        """Returns the hypothesis that now stands for its place."""
+        for held in self.hypotheses:
+            if _same_place(held, new):
+                held.log_prior = max(held.log_prior, new.log_prior)
+                return held
+        self.hypotheses.append(new)
+        return new
+
+    def decide(self) -> None:
+        """Drop what is negligible, and begin or end tracking."""
+        if len(self.hypotheses) != 1 or not self.tracked:
+            self._prune()
+        if self.tracked and self.shares()[self.hypotheses.index(self.tracked)] < priors.HOLDS:
+            self.give_up()
+        if not self.tracked and self.hypotheses and self.shares(self.unsearched)[0] >= priors.SURE:
+            self.tracked = self.hypotheses[0]
+
+    def give_up(self) -> None:
+        """End the track. If it was wrong, the robot may as well be at any other place."""
+        far, self.tracked = self.elsewhere - priors.UNMAPPED_PLACES, None
+        if far > self.far:
+            self.far, self._behind = far, 0.0
+
+    def _prune(self) -> None:
+        self.hypotheses.sort(key=lambda each: -each.log_weight)
+        heaviest = max([self.elsewhere, *(each.log_weight for each in self.hypotheses[:1])])
+        kept: list[Hypothesis] = []
+        for each in self.hypotheses:
+            twin = next((held for held in kept if _same_place(held, each)), None)
+            if twin:
+                twin.log_prior = max(twin.log_prior, each.log_prior)
+                self.tracked = twin if each is self.tracked else self.tracked
+            elif each is self.tracked or (
+                len(kept) < priors.MAX_HYPOTHESES and each.log_weight > heaviest - priors.NEGLIGIBLE
+            ):
+                kept.append(each)
+            else:
+                perfect = self.far + best_evidence(self.things)
+                self._behind = min(self._behind, max(perfect - each.log_weight, 0.0))
+        self.hypotheses = kept
+
+
+def _same_place(first: Hypothesis, second: Hypothesis) -> bool:
+    return is_near(first.pose, second.pose, *SAME_PLACE)
+
+
+def _log_sum(logs: Iterable[float]) -> float:
+    logs = list(logs)
+    peak = max(logs)
+    return peak + math.log(sum(math.exp(each - peak) for each in logs))

@@ -1,0 +1,23 @@
+"""How much the local map speaks for a placement, against "somewhere that the map does not show"."""
+
+import math
+
+from pf_localization.localizer.priors import INDEPENDENT_THINGS, STALENESS
+from pf_localization.models.sensor.fit import Counts
+
+
+def log_evidence(counts: Counts) -> float:
+    """In nats, summed over how stale the map may be. What is unmapped says nothing."""
+    confirmed, new, _, seen_through = counts
+    weight = 1 / (1 + (confirmed + new + seen_through) / INDEPENDENT_THINGS)
+    return math.log(
+        sum(
+            share * math.exp(weight * (a * confirmed + b * new + c * seen_through))
+            for share, a, b, c in STALENESS
+        )
+    )
+
+
+def best_evidence(things: float) -> float:
+    """Of a place where each of so many things is confirmed."""
+    return log_evidence(Counts(things, 0.0, 0.0, 0.0))

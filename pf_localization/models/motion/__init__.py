@@ -1,0 +1,1 @@
+"""How the robot moved: by its wheels, and by its scans against the local map."""

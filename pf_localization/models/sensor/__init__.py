@@ -1,0 +1,1 @@
+"""How a scan fits the map at a pose."""
