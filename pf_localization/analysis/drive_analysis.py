@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 from pf_localization.analysis.findings import Finding, Occurrence, blame_sensor_faults, worst_first
 from pf_localization.analysis.incidents import Incident, Incidents
 from pf_localization.analysis.input_findings import InputFaults, damage_findings, pause_findings
-from pf_localization.analysis.map_changes.changes import MapChange, find_map_changes
+from pf_localization.analysis.map_changes.changes import MapChange, find_glass, find_map_changes
 from pf_localization.analysis.map_changes.sightings import TO_FIND, Detail, Sightings
 from pf_localization.analysis.map_history import MapHistory
-from pf_localization.analysis.odometry_errors import OdometryErrors
+from pf_localization.analysis.map_scale import MapScale
 from pf_localization.analysis.pose_findings import pose_findings
 from pf_localization.analysis.recorded_localizer import RecordedLocalizer
 from pf_localization.geometry.se2 import Pose
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline, Result
-from pf_localization.localizer.estimate import State
 
 
 class DriveAnalysis:
@@ -32,7 +31,7 @@ class DriveAnalysis:
         self._pipeline = pipeline
         self._detail = detail
         self._input_faults = InputFaults()
-        self._odometry_errors = OdometryErrors()
+        self._map_scale = MapScale()
         self._scans = 0
         self._first_time = self._last_time = 0.0
 
@@ -48,13 +47,11 @@ class DriveAnalysis:
         self.maps.add(self._pipeline.grid)
         self._add_sightings(result)
         changed = self.incidents.add(time, self.maps.current, result, error)
-        for fault in self._pipeline.faults():
-            self._input_faults.add_notice(time, fault, self._last_pose)
+        self._input_faults.set_lasting(time, self._pipeline.faults(), self._last_pose)
         if result.dropped:
             self._input_faults.add_drop(time, result.dropped, self._last_pose)
         else:
-            is_steady = result.estimate.state is State.TRACKING and not changed
-            self._odometry_errors.add(self.incidents.last_tracked if is_steady else None)
+            self._map_scale.add(result.estimate, is_steady=not changed)
             self.recorded_localizer.add(time, result)
         return changed
 
@@ -62,8 +59,10 @@ class DriveAnalysis:
         self._input_faults.add_notice(max(notice.time - self.zero, 0.0), notice, self._last_pose)
 
     def map_changes(self) -> dict[int, list[MapChange]]:
-        """At the end of the run: what has come and gone on each of `maps.grids`."""
-        return {key: find_map_changes(seen) for key, seen in self.sightings.items()}
+        """At the end of the run: what has come, gone or is glass on each of `maps.grids`."""
+        return {
+            key: find_map_changes(seen) + find_glass(seen) for key, seen in self.sightings.items()
+        }
 
     def findings(self, damage: Sequence[str] = (), more: Iterable[Finding] = ()) -> list[Finding]:
         """At the end of the run: all findings, the worst first.
@@ -78,7 +77,7 @@ class DriveAnalysis:
             *self._input_faults.findings(self._scans),
             *pause_findings(self.incidents, self._last_time - self._first_time, self._scans),
             *damage_findings(damage, whole_run),
-            *self._odometry_errors.findings(whole_run),
+            *self._map_scale.findings(whole_run),
             *self.recorded_localizer.findings(),
             *more,
         ]

@@ -19,8 +19,15 @@ SENSOR_FAULTS = (
 # Within a severity, causes come before their symptoms. Other kinds come last.
 _ORDER = (
     *SENSOR_FAULTS,
-    *("wrong_map", "off_map", "lost", "searching", "no_odometry", "map_scale", "odometry"),
-    *("map_changed", "poor_fit", "jump"),
+    *("wrong_map", "glass", "off_map", "lost", "searching", "no_odometry", "map_scale"),
+    *("map_changed", "poor_fit", "odometry", "jump"),
+)
+# These were there before the drive showed them.
+_BUILT_IN = ("mounting", "floor_in_view", "no_mounting")
+# What these say rests on the lidar being where TF says.
+_NEEDS_MOUNTING = (
+    *("wrong_map", "glass", "off_map", "searching", "map_scale", "map_changed"),
+    *("slip", "odometry"),
 )
 
 
@@ -36,6 +43,10 @@ class Occurrence(NamedTuple):
     def at(cls, start: float, end: float, place: Sequence[float] | None) -> "Occurrence":
         position = () if place is None else place[:2]
         return cls(*(round(float(value), 3) for value in (start, end, *position)))
+
+    def touches(self, other: "Occurrence", slack: float = 2.0) -> bool:
+        """Whether the two overlap in time, or are within `slack` s of it."""
+        return self.start_s - slack <= other.end_s and other.start_s <= self.end_s + slack
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,8 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
     """Make a problem of each sensor fault during which the pose was lost, and point there."""
     findings = worst_first(findings)
+    if any(each.kind == "mounting" and each.severity == PROBLEM for each in findings):
+        findings = [each for each in findings if each.kind not in _NEEDS_MOUNTING]
     for index, symptom in enumerate(findings):
         if symptom.severity != PROBLEM or symptom.kind not in ("lost", "searching", "wrong_map"):
             continue
@@ -86,10 +99,9 @@ def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
     return findings
 
 
-def _coincide(fault: Finding, symptom: Occurrence, slack: float = 2.0) -> bool:
+def _coincide(fault: Finding, symptom: Occurrence) -> bool:
     return fault.severity != NOTE and any(
-        each.start_s - slack <= symptom.end_s and symptom.start_s <= each.end_s + slack
-        for each in fault.occurrences
+        fault.kind in _BUILT_IN or each.touches(symptom) for each in fault.occurrences
     )
 
 

@@ -26,6 +26,7 @@ class Tracked(NamedTuple):
     pose: Pose
     odometry: Pose | None
     map_id: int
+    run: int | None  # counts the times that the scans stopped fitting those before them
 
 
 @dataclass(eq=False)
@@ -40,8 +41,10 @@ class Incident:
     scans: int = 0
     fit_sum: float = 0.0
     largest_error: float = 0.0  # m
-    ambiguous_scans: int = 0  # at which several places were in the running
-    rivals: tuple[Pose, ...] = ()  # at the last of those
+    best_weight_sum: float = 0.0  # without a pose: of the best candidate
+    other_weight_sum: float = 0.0  # and of all the others together
+    rivals: tuple[Pose, ...] = ()  # the best two, when there last were two
+    off_map: bool = False  # whether it began off the map
 
     @property
     def seconds(self) -> float:
@@ -91,9 +94,9 @@ class Incidents:
             self._close(Incident("pause", self._last_time, time, self.last_tracked))
         self._last_time, estimate = time, result.estimate
         if estimate.state is State.TRACKING and estimate.pose:
-            self._add_tracked(
-                time, estimate, Tracked(estimate.pose, result.odometry, map_id), error or 0.0
-            )
+            motion = estimate.scan_motion
+            now = Tracked(estimate.pose, result.odometry, map_id, motion.run if motion else None)
+            self._add_tracked(time, estimate, now, error or 0.0)
         elif estimate.state is not State.WAITING:
             self._add_untracked(time, estimate)
         return self._changed
@@ -109,13 +112,14 @@ class Incidents:
     def _add_untracked(self, time: float, estimate: Estimate) -> None:
         incident = self._untracked = self._untracked or self._begin(estimate.state.value, time)
         _extend(incident, time, estimate)
+        incident.off_map |= incident.scans == 1 and estimate.off_map
+        incident.best_weight_sum += sum(estimate.candidate_weights[:1])
+        incident.other_weight_sum += sum(estimate.candidate_weights[1:])
         if len(estimate.candidates) > 1:
-            incident.ambiguous_scans += 1
-            incident.rivals = estimate.candidates
+            incident.rivals = estimate.candidates[:2]
 
     def _add_tracked(self, time: float, estimate: Estimate, now: Tracked, error: float) -> None:
-        off_map = getattr(estimate, "off_map", False)
-        slipping = getattr(estimate, "slipping", False)
+        off_map, slipping = estimate.off_map, estimate.slipping
         if self._untracked:
             self._untracked.end, self._untracked.after = time, now
             self._close(self._untracked)

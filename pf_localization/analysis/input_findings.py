@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pf_localization.analysis.findings import (
     NOTE,
     PROBLEM,
-    SEVERITIES,
     WARNING,
     Finding,
     Occurrence,
@@ -22,7 +21,9 @@ SAME_STRETCH = 1.2 * REPEAT_AFTER  # s; a notice is repeated no sooner than that
 PAUSE_PERIODS = 10  # scan periods without a scan
 
 _SEVERITIES = {"info": NOTE, "warning": WARNING, "error": PROBLEM}
+_LEVELS = tuple(_SEVERITIES)
 _TOLD_BY_INCIDENTS = ("off_map", "slip")  # which have each stretch's own time and place
+_ESTIMATED = ("mounting", "clock_offset", "sweep_timing", "odometry")  # better as the drive goes on
 # A title and advice for each kind of notice. The notice's own text has the values.
 _NOTICES = {
     "mounting": (
@@ -48,7 +49,7 @@ _NOTICES = {
     ),
     "frozen_lidar": (
         "The lidar froze",
-        "Check the lidar's cable, power and driver. Have the driver stop rather than repeat.",
+        "Have the driver stop rather than repeat its last scan, as the costmaps believe it.",
     ),
     "floor_in_view": (
         "The lidar sees the floor, or something that travels with it",
@@ -92,6 +93,7 @@ _DROP_ADVICE = {
     "no map": "Give --map, or have the map published before the scans.",
     "bad message": "Correct the lidar's driver.",
 }
+_DROPPED_BY_FAULT = ("frozen lidar", "wrong mounting")  # which have findings of their own
 _STAMP_ADVICE = "Check the lidar's driver, and the clock that stamps its scans."
 
 
@@ -131,17 +133,25 @@ class InputFaults:
     def __init__(self) -> None:
         self._notices: dict[str, tuple[Notice, _Repeated]] = {}  # by kind and frame
         self._drops: dict[str, _Repeated] = {}  # by cause
+        self._lasts: dict[str, bool] = {}  # of each lasting fault, whether it still does
+
+    def set_lasting(self, time: float, faults: Sequence[Notice], pose: Pose | None) -> None:
+        """Take the faults that last at a scan."""
+        self._lasts = dict.fromkeys(self._lasts, False)
+        for fault in faults:
+            self._lasts[fault.kind] = True
+            self.add_notice(time, fault, pose)
 
     def add_notice(self, time: float, notice: Notice, pose: Pose | None) -> None:
-        """Take a notice when it is told and, if its fault lasts, at every scan after."""
         kept, seen = self._notices.get(notice.kind) or (notice, _Repeated())
         seen.add(time, pose)
         # Of the gravest, the latest has the best estimate.
-        gravest = min(notice, kept, key=lambda each: SEVERITIES.index(_SEVERITIES[each.level]))
-        self._notices[notice.kind] = gravest, seen
+        is_milder = _LEVELS.index(notice.level) < _LEVELS.index(kept.level)
+        self._notices[notice.kind] = kept if is_milder else notice, seen
 
     def add_drop(self, time: float, cause: str, pose: Pose | None) -> None:
-        self._drops.setdefault(cause, _Repeated()).add(time, pose)
+        if cause not in _DROPPED_BY_FAULT:
+            self._drops.setdefault(cause, _Repeated()).add(time, pose)
 
     def findings(self, scans: int) -> Iterator[Finding]:
         for notice, seen in self._notices.values():
@@ -150,6 +160,10 @@ class InputFaults:
                 title, advice = _NOTICES.get(kind, (kind.replace("_", " ").capitalize(), ""))
                 text = f"{notice.text[:1].upper()}{notice.text[1:]}."
                 severity = _SEVERITIES[notice.level]
+                is_withdrawn = kind in _ESTIMATED and not self._lasts.get(notice.kind, True)
+                if is_withdrawn and severity == WARNING:
+                    severity, text = NOTE, f"It seemed so for a while, but not by the end. {text}"
+                    advice = "Change nothing unless another drive shows it too."
                 yield Finding(kind, severity, title, text, advice, seen.occurrences(), seen.count)
         for cause, seen in self._drops.items():
             yield Finding(

@@ -15,9 +15,17 @@ from pf_localization.analysis.findings import (
 )
 from pf_localization.analysis.incidents import MAX_ERROR, Incident, Incidents
 
-RIGHT_MAP_FIT = 0.75  # on the right map, the best place fits at least this well on average
+# The best place's mean fit: from the first on a fresh map, and below the second on another's.
+FRESH_MAP_FIT, WRONG_MAP_FIT = 0.8, 0.65
+SMALL_SLIP = (0.3, 0.2)  # m and rad; less is only a note
 CARRIED_DISTANCE, CARRIED_ANGLE = 1.0, 0.5  # m and rad from where odometry leads
 SLOW_SEARCH = 10.0  # s
+
+_IF_CARRIED = (
+    "If it was moved, publish its new pose on initialpose next time, which spares the search."
+    " If not, the pose before was wrong: step back from here and watch the scan."
+)
+_EXTEND_MAP = "Add this area to the map with pf-localization update-map, or keep the robot out."
 
 
 class Explanation(NamedTuple):
@@ -34,6 +42,8 @@ def pose_findings(incidents: Incidents) -> Iterator[Finding]:
     for kind, explain in _EXPLAINERS.items():
         causes = defaultdict(list)
         for incident in incidents.largest[kind]:
+            if kind == "poor_fit" and _touches_any(incident, incidents.largest["off_map"]):
+                continue  # the way off the map, or back
             explanation = explain(incident)
             causes[explanation.kind, explanation.advice].append((explanation, incident))
         unlisted = incidents.counts[kind] - len(incidents.largest[kind])
@@ -43,8 +53,15 @@ def pose_findings(incidents: Incidents) -> Iterator[Finding]:
             unlisted = 0  # the commonest cause takes those too small to be kept
 
 
+def _touches_any(incident: Incident, others: list[Incident]) -> bool:
+    return any(incident.occurrence.touches(other.occurrence) for other in others)
+
+
 def _lost(incident: Incident) -> Explanation:
     title = f"Lost for {duration_text(incident.seconds)}"
+    if incident.off_map:
+        text = "The robot drove so far off the map that its uncertainty passed max_uncertainty."
+        return Explanation("lost", PROBLEM, f"{title}, off the map", text, _EXTEND_MAP)
     if not incident.after:
         _, _, _, why, advice = _unsettled(incident)
         text = f"The scans stopped fitting the map here, and no pose was found again. {why}"
@@ -57,10 +74,7 @@ def _lost(incident: Incident) -> Explanation:
             f"{resumed}, {distance:.1f} m and {math.degrees(turn):.0f}° from where odometry led."
             " The robot was probably carried or pushed."
         )
-        advice = (
-            "If it was moved, publish its new pose on initialpose next time, which spares the"
-            " search. If not, the pose before was wrong: step back from here and watch the scan."
-        )
+        advice = _IF_CARRIED
     else:
         text = f"{resumed}, on the same track. The view was blocked, or the map is wrong here."
         advice = "Look at the scan here. If the site has changed, run pf-localization update-map."
@@ -86,7 +100,9 @@ def _searching(incident: Incident) -> Explanation:
 def _unsettled(incident: Incident) -> Explanation:
     """Why a search does not end: no place fits, several do, or too little has been seen."""
     span, fit = duration_text(incident.seconds), incident.mean_fit
-    if fit < RIGHT_MAP_FIT:
+    best, others = incident.best_weight_sum, incident.other_weight_sum
+    has_leader = best > incident.scans / 2
+    if fit < WRONG_MAP_FIT and not has_leader:
         return Explanation(
             "wrong_map",
             PROBLEM,
@@ -96,8 +112,18 @@ def _unsettled(incident: Incident) -> Explanation:
             "Check that this is the right map, and that the resolution in its YAML file is"
             " right. If the robot is beyond its edge, extend the map.",
         )
-    if incident.ambiguous_scans > incident.scans / 2:
-        first, second = (f"({x:.1f}, {y:.1f})" for x, y, _ in incident.rivals[:2])
+    if fit < FRESH_MAP_FIT:
+        return Explanation(
+            "searching",
+            PROBLEM,
+            "No place fits well",
+            f"In {span} of searching, the best place matched only {fit:.0%} of the scans: too"
+            " little to be sure of. The map is out of date, or people block the view.",
+            "Say where the robot is with --initial-pose, or initialpose on the robot. Then renew"
+            " the map with pf-localization update-map.",
+        )
+    if others > incident.scans - best - others and incident.rivals:  # more than "none of these"
+        first, second = (f"({x:.1f}, {y:.1f})" for x, y, _ in incident.rivals)
         return Explanation(
             "searching",
             PROBLEM,
@@ -119,14 +145,14 @@ def _unsettled(incident: Incident) -> Explanation:
 def _off_map(incident: Incident) -> Explanation:
     ending = "It did not come back while tracking."
     if incident.after:
-        ending = f"It rejoined the map at {clock_time(incident.end)}."
+        ending = f"It rejoined the map after {clock_time(incident.end)}."
     return Explanation(
         "off_map",
         WARNING,
         f"Off the map for {duration_text(incident.seconds)}",
-        "The robot drove where the map shows nothing, and went on by its own scans, with a"
+        "Most of what the robot saw is not on the map, so it went on by its own scans, with a"
         f" growing uncertainty. {ending}",
-        "Add this area to the map with pf-localization update-map, or keep the robot out of it.",
+        _EXTEND_MAP,
     )
 
 
@@ -135,7 +161,7 @@ def _slip(incident: Incident) -> Explanation:
     amount = f" by {distance:.1f} m and {math.degrees(turn):.0f}°" if incident.after else ""
     return Explanation(
         "slip",
-        WARNING,
+        NOTE if incident.after and distance < SMALL_SLIP[0] and turn < SMALL_SLIP[1] else WARNING,
         "The wheels slipped",
         f"For {duration_text(incident.seconds)} the wheels and the scans disagreed{amount}, and"
         " the scans were followed. The wheels spun or skidded, or the robot was pushed.",
@@ -170,6 +196,15 @@ def _reference(incident: Incident) -> Explanation:
 
 def _jump(incident: Incident) -> Explanation:
     distance, turn = _offset(incident)
+    if incident.before and incident.after and incident.before.run != incident.after.run:
+        return Explanation(
+            "jump",
+            PROBLEM,
+            f"Moved by {distance:.1f} m and {math.degrees(turn):.0f}°",
+            "The view changed from one scan to the next, and the pose was found again at once."
+            " The robot was probably carried or pushed.",
+            _IF_CARRIED,
+        )
     return Explanation(
         "jump",
         WARNING,

@@ -76,6 +76,7 @@ def _handlers(topics: Topics, pipeline: Pipeline) -> dict[str, Handler]:
         (topics.tf_static, partial(pipeline.on_tf, static=True)),
         (topics.map, pipeline.on_map),
         (topics.initial_pose, pipeline.on_initial_pose),
+        (topics.pose_fix, pipeline.on_pose_fix),
         *((topic, partial(pipeline.on_scan, topic=topic)) for topic in topics.scans),
         *((topic, partial(pipeline.on_cloud, topic=topic)) for topic in topics.clouds),
     ]

@@ -29,7 +29,7 @@ from pf_localization.replay.summary import FORMAT_VERSION, Tally
 from pf_localization.replay.topics import (
     Topics,
     choose_topics,
-    no_odometry_error,
+    require_odometry_choice,
     require_own_map_frame,
 )
 from pf_localization.report.page import write_report
@@ -106,7 +106,9 @@ def replay(
                 incidents = analysis.add(result, error)
                 if recording:
                     recording.add(result, error, incidents)
-        _require_some_result(source, topics, pipeline, tally)
+        if pipeline.odometry_source != "tf":
+            require_odometry_choice(source, topics)
+        _require_some_result(source, topics, tally)
         changes = analysis.map_changes()
         changed = map_change_findings([each for on_map in changes.values() for each in on_map])
         findings = analysis.findings(source.warnings(), changed)
@@ -164,15 +166,13 @@ def _for_json(value: object) -> object:
     return str(value) if value in (math.inf, -math.inf) else value  # JSON has no infinity
 
 
-def _require_some_result(bag: Bag, topics: Topics, pipeline: Pipeline, tally: Tally) -> None:
+def _require_some_result(bag: Bag, topics: Topics, tally: Tally) -> None:
     """A replay in which no scan reached the localizer is a failure, not an empty result."""
     if tally.states.total() > tally.dropped.total():
         return
     lidars = ", ".join(topics.scans + topics.clouds)
     if not tally.dropped:
         raise LocalizationError(f"{bag.path} has no readable scan on {lidars} in the time replayed")
-    if pipeline.odometry_source is None and not pipeline.bad_messages:
-        raise no_odometry_error(bag, pipeline.odom_frame, pipeline.base_frame)
     refusals = [notice["text"] for notice in tally.notices if notice["kind"].startswith("bad_")]
     cause = "; ".join([tally.dropped.most_common(1)[0][0], *refusals[:1]])
     raise LocalizationError(f"{bag.path}: no scan on {lidars} could be used: {cause}")

@@ -23,6 +23,7 @@ class Topics:
     tf_static: str | None
     map: str | None
     initial_pose: str | None
+    pose_fix: str | None
 
 
 def choose_topics(bag: Bag, given: Mapping[str, object], needs_map: bool) -> Topics:
@@ -48,8 +49,8 @@ def choose_topics(bag: Bag, given: Mapping[str, object], needs_map: bool) -> Top
     tf = nearest(TF, "tf")
     candidates = _named(bag, ODOMETRY, "odom_topic", given) or _find_odometry(bag, lidar)
     odometry = candidates[0] if len(candidates) == 1 else None  # TF may make a choice needless
-    if not tf and not odometry:
-        raise no_odometry_error(bag)
+    if not tf and len(candidates) > 1:
+        _only(bag, candidates, "odom_topic")
 
     map_topic = None
     if needs_map:
@@ -58,8 +59,10 @@ def choose_topics(bag: Bag, given: Mapping[str, object], needs_map: bool) -> Top
         if not named and not maps:
             raise LocalizationError(f"{bag.path} has no map; give --map. {_listing(bag, MAP)}")
         map_topic = named[0] if named else nearest(MAP, "map") or _only(bag, maps, "map_topic")
-    initial_pose = nearest(POSE, "initialpose")
-    return Topics(scans, clouds, odometry, tf, nearest(TF, "tf_static"), map_topic, initial_pose)
+    fixes = _named(bag, POSE, "fix_topic", given)
+    usual_fix = None if given.get("fix_topic") == "" else nearest(POSE, "pose_fix")
+    poses = nearest(POSE, "initialpose"), fixes[0] if fixes else usual_fix
+    return Topics(scans, clouds, odometry, tf, nearest(TF, "tf_static"), map_topic, *poses)
 
 
 def require_own_map_frame(bag: Bag, topics: Topics, parameters: Parameters) -> None:
@@ -79,13 +82,10 @@ def require_own_map_frame(bag: Bag, topics: Topics, parameters: Parameters) -> N
         )
 
 
-def no_odometry_error(bag: Bag, odom_frame: str = "", base_frame: str = "") -> LocalizationError:
-    """For a bag in which neither TF nor a chosen topic gives odometry."""
-    advice = "; choose a topic with -p odom_topic:=NAME" if bag.topics(ODOMETRY) else ""
-    frames = f" from {odom_frame or 'odom'} to {base_frame}" if base_frame else ""
-    return LocalizationError(
-        f"{bag.path} has no odometry on TF{frames}{advice}. {_listing(bag, ODOMETRY)}"
-    )
+def require_odometry_choice(bag: Bag, topics: Topics) -> None:
+    """Once TF has given no odometry: going without is no answer to a choice between topics."""
+    if not topics.odometry and bag.topics(ODOMETRY):
+        _only(bag, _find_odometry(bag, (topics.scans + topics.clouds)[0]), "odom_topic")
 
 
 def _named(bag: Bag, type_name: str, parameter: str, given: Mapping[str, object]) -> list[str]:

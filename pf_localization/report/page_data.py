@@ -57,6 +57,7 @@ def _columns(samples: list[Sample]) -> dict[str, list[Any]]:
     return {
         "time": _rounded(sample.time for sample in samples),
         "map": [sample.map_id for sample in samples],
+        "run": [sample.run for sample in samples],
         "pose": [sample.pose and _rounded(sample.pose) for sample in samples],
         "otherPose": [sample.other_pose and _rounded(sample.other_pose) for sample in samples],
         "state": [sample.state for sample in samples],
@@ -84,6 +85,7 @@ def _frame_columns(frames: list[Frame]) -> dict[str, list[Any]]:
         "particles": [
             _packed(frame.particles - anchor) for frame, anchor in zip(frames, anchors, strict=True)
         ],
+        "unlisted": [[frame.unlisted[0], round(100 * frame.unlisted[1], 1)] for frame in frames],
         "rivals": [
             [
                 {"pose": _rounded(pose), "percent": round(100 * float(weight), 1)}
@@ -102,7 +104,7 @@ def _changed_blocks(changes: list[MapChange]) -> dict[str, list[list[float]]]:
             if change.kind == kind
             for centre in change.centres.round(2).tolist()
         ][:MAX_CHANGED_BLOCKS]
-        for kind in ("new", "gone")
+        for kind in ("new", "gone", "glass")
     }
 
 

@@ -18,7 +18,6 @@ from pf_localization.report.clips import Clips
 MAX_SAMPLES = 10_000
 MAX_SPREAD_FRAMES = 1_000
 MAX_POINTS, MAX_PARTICLES, MAX_RIVALS = 360, 100, 6  # in a frame
-UNRIVALLED = 0.995  # a tracked pose with this weight is shown without its rivals
 STATES = (State.TRACKING, State.WAITING, State.SEARCHING, State.LOST)  # the worst last
 
 _POINTERS = (np.arange(MAX_PARTICLES) + 0.5) / MAX_PARTICLES
@@ -30,6 +29,7 @@ class Sample(NamedTuple):
     scan: int  # its number in the run
     time: float  # s after the bag's start
     map_id: int
+    run: int  # as `ScanMotion.run`; the path does not join two runs
     pose: Pose | None
     other_pose: Pose | None  # according to the map→odom that the bag holds
     state: int  # index into STATES
@@ -49,6 +49,7 @@ class Frame(NamedTuple):
     points: NDArray[np.float32]  # (M, 2), base frame
     particles: FloatArray  # (N, 2), map frame
     rivals: tuple[tuple[Pose, float], ...]  # each with its weight, the best first
+    unlisted: tuple[int, float]  # how many more there are, and their weight together
     remark: str
     other_fit: float | None = None
 
@@ -63,7 +64,7 @@ class Recording:
         self._spread = Thinned[Frame](MAX_SPREAD_FRAMES)
         self._clips = Clips[Frame]()
         self._latest: list[Frame] = []
-        self._scans = 0
+        self._scans = self._run = 0
 
     @property
     def stride(self) -> int:
@@ -72,10 +73,12 @@ class Recording:
 
     def add(self, result: Result, error: float | None, incidents: Iterable[Incident]) -> None:
         """Take a scan's result, its error if it has one, and what the analysis made of it."""
+        if motion := result.estimate.scan_motion:
+            self._run = motion.run
         estimate, sample = result.estimate, self._sample(result, error)
         step = max(1, math.ceil(len(estimate.points) / MAX_POINTS))
         points = estimate.points[::step].astype(np.float32)
-        frame = Frame(sample, points, _particles(estimate), _rivals(estimate), _remark(result))
+        frame = Frame(sample, points, _particles(estimate), *_rivals(estimate), _remark(result))
         self._samples.add(sample)
         self._spread.sample(lambda: self._with_other_fit(frame, estimate))
         self._clips.add(sample.scan, sample.time, frame, incidents)
@@ -108,11 +111,12 @@ class Recording:
             self._scans,
             result.arrival - self.analysis.zero,
             self.analysis.maps.current,
+            self._run,
             estimate.pose,
             self.analysis.recorded_localizer.pose(result),
             STATES.index(estimate.state),
             estimate.fit,
-            max(getattr(estimate, "candidate_weights", ()), default=None),
+            _best_weight(estimate),
             estimate.ess,
             sigma,
             sigma_yaw,
@@ -133,20 +137,22 @@ def _particles(estimate: Estimate) -> FloatArray:
     return cloud.states[:, :2].take(cloud.weights.cumsum().searchsorted(_POINTERS), 0, mode="clip")
 
 
-def _rivals(estimate: Estimate) -> tuple[tuple[Pose, float], ...]:
-    equal = [1 / len(estimate.candidates) for _ in estimate.candidates]
-    weights = getattr(estimate, "candidate_weights", equal)
-    rivals = tuple(zip(estimate.candidates[:MAX_RIVALS], weights, strict=False))
-    is_settled = estimate.state is State.TRACKING and rivals and rivals[0][1] >= UNRIVALLED
-    return () if is_settled else rivals
+def _best_weight(estimate: Estimate) -> float | None:
+    return estimate.candidate_weights[0] if estimate.candidate_weights else None
+
+
+def _rivals(estimate: Estimate) -> tuple[tuple[tuple[Pose, float], ...], tuple[int, float]]:
+    weights = estimate.candidate_weights
+    listed = tuple(zip(estimate.candidates[:MAX_RIVALS], weights, strict=False))
+    return listed, (len(weights) - len(listed), sum(weights[MAX_RIVALS:]))
 
 
 def _remark(result: Result) -> str:
     if result.dropped:
         return f"the scan was dropped: {result.dropped}"
-    if getattr(result.estimate, "off_map", False):
+    if result.estimate.off_map:
         return "off the map"
-    return "the wheels slip" if getattr(result.estimate, "slipping", False) else ""
+    return "the wheels slip" if result.estimate.slipping else ""
 
 
 def _worst_of(first: Sample, second: Sample) -> Sample:
@@ -156,7 +162,7 @@ def _worst_of(first: Sample, second: Sample) -> Sample:
         return other if one is None else one if other is None else pick(one, other)
 
     return Sample(
-        *first[:5],
+        *first[:6],
         max(first.state, second.state),
         worst(min, first.fit, second.fit),
         worst(min, first.weight, second.weight),

@@ -1,6 +1,7 @@
 """Whole replays, whose findings must name what was done to them."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -57,3 +58,13 @@ def test_a_new_obstacle_is_listed_apart_from_what_has_gone(findings_of):
 def test_a_turned_origin_gets_its_remedy(findings_of):
     (finding,) = findings_of(replace(room(), origin=(0.0, 0.0, 0.5)), duration=2)
     assert finding["kind"] == "map_yaw" and "yaw to 0" in finding["advice"]
+
+
+def test_a_map_drawn_too_large_gets_its_scale(findings_of):
+    drive = simulate("office", Scenario(duration=1))
+    grid, (x, y, _) = drive.map, drive.true_pose(0)
+    origin = (x + 1.02 * (grid.origin[0] - x), y + 1.02 * (grid.origin[1] - y), 0.0)
+    stretched = replace(grid, resolution=1.02 * grid.resolution, origin=origin)
+    first = findings_of("office", stretched, duration=90)[0]
+    assert first["kind"] == "map_scale"
+    assert float(re.search(r"by (1\.\d+)", first["advice"])[1]) == pytest.approx(1.02, abs=0.007)

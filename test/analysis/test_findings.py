@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
 from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.findings import clock_time
 from pf_localization.analysis.incidents import MAX_OF_A_KIND
+from pf_localization.analysis.input_findings import InputFaults
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.localizer.estimate import Estimate, State
@@ -55,6 +58,52 @@ def test_a_tracked_pose_far_from_the_reference_is_listed():
     assert "2.50 m" in found["title"]
 
 
+def test_slip_and_driving_off_the_map_are_not_jumps_or_poor_fits():
+    def scan_at(time):
+        slipped = min(max(time - 3, 0), 0.2) * 10  # 2 m sideways
+        fit = 0.2 if 10 <= time < 20 else 0.9
+        return tracking(time, slipped, fit, slipping=3 < time < 3.25, off_map=14 <= time < 20)
+
+    slip, off_map = findings_of(scan_at)
+    assert (slip["kind"], slip["start_s"]) == ("slip", 3.1) and "by 2.0 m" in slip["text"]
+    assert (off_map["kind"], off_map["start_s"], off_map["end_s"]) == ("off_map", 14, 19.9)
+    assert "rejoined the map after 0:19.9" in off_map["text"]
+
+
+def test_a_pose_lost_off_the_map_says_so():
+    (lost,) = findings_of(lambda t: untracked(t, off_map=True) if t > 9 else tracking(t))
+    assert lost["kind"] == "lost" and "max_uncertainty" in lost["text"]
+
+
+@pytest.mark.parametrize(
+    ("fit", "weights", "title"),
+    [
+        (0.3, (0.05, 0.05), "The map does not show this place"),
+        (0.7, (0.2, 0.1), "No place fits well"),
+        (0.95, (0.5, 0.49), "Several places look alike"),
+        (0.95, (0.8, 0.01), "Searched for 29.9 s in vain"),
+    ],
+)
+def test_a_search_that_does_not_end_says_why(fit, weights, title):
+    rivals = {"candidates": ((1.0, 2.0, 0.0), (9.0, 2.0, 0.0)), "candidate_weights": weights}
+    (found,) = findings_of(lambda time: untracked(time, State.SEARCHING, fit=fit, **rivals))
+    assert found["title"] == title
+
+
+@pytest.mark.parametrize(("until", "severity"), [(10, "note"), (30, "warning")])
+def test_an_estimate_that_the_drive_withdrew_is_only_a_note(until, severity):
+    faults, late = InputFaults(), Notice("warning", "clock_offset:laser", "it is late", 0)
+    for time in range(30):
+        faults.set_lasting(time, [late] if time < until else [], None)
+    assert [finding.severity for finding in faults.findings(30)] == [severity]
+
+
+def test_a_gross_mounting_fault_is_not_blamed_on_the_map():
+    notices = [Notice("error", "mounting:laser", "it is upside down", 9.0)]
+    found = findings_of(lambda t: untracked(t, State.SEARCHING, fit=0.3), notices=notices)
+    assert [finding["kind"] for finding in found] == ["mounting"]
+
+
 def test_a_carried_robot_and_a_blocked_view_are_two_causes():
     def scan_at(time):
         return (
@@ -65,6 +114,15 @@ def test_a_carried_robot_and_a_blocked_view_are_two_causes():
     assert (carried["kind"], carried["start_s"], carried["end_s"]) == ("lost", 5, 8)
     assert "7.0 m" in carried["text"] and "carried" in carried["text"]
     assert (blocked["kind"], blocked["start_s"]) == ("lost", 20) and "blocked" in blocked["text"]
+
+
+def test_a_carried_robot_that_is_found_at_once_is_more_than_a_jump():
+    def scan_at(time):
+        motion = SimpleNamespace(run=int(time > 6), pose=(time, 0.0, 0.0))
+        return tracking(time, 7 * (time > 6), scan_motion=motion)
+
+    (found,) = findings_of(scan_at)
+    assert (found["severity"], found["start_s"]) == ("problem", 6.1) and "carried" in found["text"]
 
 
 def test_repeats_are_one_finding_that_leads_with_the_worst():

@@ -304,9 +304,10 @@ def test_what_a_killed_run_left_is_cleared_but_not_a_running_ones_folder(tmp_pat
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_bag_whose_tf_has_no_odometry_fails_and_leaves_no_folder(clean, tmp_path):
+def test_two_odometry_topics_and_none_on_tf_fail_and_leave_no_folder(clean, tmp_path):
     events = [("/tf", 0.0, clean.events[0][2]), *(e for e in clean.events if e[0] == "/scan")]
-    with pytest.raises(LocalizationError, match="no odometry"):
+    events += [(name, *e[1:]) for e in clean.events if e[0] == "/odom" for name in ("/a", "/b")]
+    with pytest.raises(LocalizationError, match=r"/a and /b.*odom_topic"):
         clean.replay(forms.ros2(events, tmp_path), tmp_path / "new/out")
     assert not (tmp_path / "new").exists()
 

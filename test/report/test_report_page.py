@@ -28,6 +28,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>{{7*7}}"
 KIDNAP = 30  # s
 LOST_FROM, LOST_UNTIL = 7666, 7670  # s into the long drive
+RIVALS = ((3.0, 2.0, 0.0), (15.0, 9.0, 0.0), *[(float(x), 4.0, 0.0) for x in range(7)])
 
 
 class Rewritten:
@@ -44,11 +45,14 @@ class Rewritten:
 
 
 def with_other_localizer(drive):
-    """Adds a map→odom that is never corrected."""
+    """Adds a map→odom that is never corrected. Arms block the view while it is carried."""
 
     def events():
         frozen = compose(drive.true_pose(0), (0.3, 0.0, 0.0))
         for topic, arrival, message in drive:
+            if hasattr(message, "ranges") and KIDNAP <= arrival < KIDNAP + 1:
+                angles = np.linspace(0, math.tau, len(message.ranges))
+                message.ranges[:] = 0.6 + 0.2 * np.sin(3 * angles + 40 * arrival)
             yield topic, arrival, message
             if topic == "/odom":
                 stamp = drive.stamp_ns(arrival)
@@ -86,8 +90,8 @@ def long_drive(kidnap, tmp_path_factory):
         pose = (10 + 8 * math.sin(time / 20), 6.0, 0.0)
         estimate = Estimate(State.TRACKING, pose, fit=0.9, points=points)
         if LOST_FROM <= time < LOST_UNTIL:
-            rivals = ((3.0, 2.0, 0.0), (15.0, 9.0, 0.0))
-            estimate = Estimate(State.LOST, fit=0.8, points=points, candidates=rivals)
+            rivals = {"candidates": RIVALS, "candidate_weights": (0.5, 0.3, *[0.02] * 7)}
+            estimate = Estimate(State.LOST, fit=0.8, points=points, **rivals)
         result = Result(0, 0, time, estimate, odometry=pose)
         recording.add(result, None, analysis.add(result))
     findings = [finding.as_json() for finding in analysis.findings()]
@@ -145,8 +149,8 @@ def test_the_page_shows_the_drive_and_names_stay_text(kidnap, open_report):
     assert page.locator("img").count() == 0
     titles = [finding["title"] for finding in summary["findings"]]
     assert page.locator(".finding .title").all_inner_texts() == titles
-    for name, time in (("start", 0), ("recovered", KIDNAP), ("end", 45)):
-        assert math.dist(*drawn(page, name), drive.true_pose(time)[:2]) < 1
+    for name, time in (("start", 0), ("recovered", KIDNAP + 1), ("end", 45)):
+        assert math.dist(drawn(page, name)[0], drive.true_pose(time)[:2]) < 1
     assert len(drawn(page, "directions")) > 3
     type_time(page, "0:10")
     assert page.inner_text("#state") == "tracking"
@@ -214,7 +218,10 @@ def test_a_link_opens_at_its_moment_and_shows_the_rivals(long_drive, open_report
     page = open_report(long_drive, fragment=f"#t={LOST_FROM}")
     assert page.input_value("#time") == "2:07:46.0" and "2:07:46" in page.inner_text(".where")
     assert "a guess, drawn at A (3.0, 2.0) · fit 80%" in page.inner_text("#facts")
-    assert drawn(page, "rivals") == [(3, 2), (15, 9)] and drawn(page, "scan")[0] == (4, 3)
+    assert drawn(page, "rivals")[:2] == [(3, 2), (15, 9)] and drawn(page, "scan")[0] == (4, 3)
+    rows = [" ".join(row.split()) for row in page.locator("#rivals button").all_inner_texts()]
+    assert rows[:2] == ["A (3.0, 2.0) 50%", "B (15.0, 9.0) 30%"]
+    assert rows[-2:] == ["3 more 6%", "none of these 6%"]
     page.locator("#rivals button").nth(1).click()
     assert drawn(page, "scan")[0] == (16, 10) and "fit" not in page.inner_text("#facts")
     type_time(page, "2:07:48")
@@ -254,6 +261,6 @@ def test_a_kidnap_is_scored_apart_and_the_bags_own_localizer_is_compared(kidnap)
     errors, found = summary["errors"], {each["kind"]: each for each in summary["findings"]}
     assert errors["tracking"]["position_m"]["max"] < 0.05
     assert errors["tracking"]["matched_poses"] == summary["states"]["tracking"]
-    assert summary["findings"][0] is found["lost"] and "carried" in found["lost"]["text"]
+    assert summary["findings"][0]["kind"] == "lost" and "carried" in summary["findings"][0]["text"]
     fits = re.search(r"(\d+)% on average, and ours (\d+)%", found["recorded_localizer"]["text"])
     assert int(fits[1]) < 50 and int(fits[2]) > 85

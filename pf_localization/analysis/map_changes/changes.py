@@ -27,6 +27,7 @@ MAJORITY = 2  # views for a verdict, to each one against it
 BLOCK = 0.2  # m; changes in blocks that touch are one change
 MIN_SURFACE = 0.25  # m; anything shorter is a leg, or noise
 PERSON = 0.6  # m across; anything no larger must have settled
+MIN_PANE = 1.5  # m; a door that is sometimes shut also returns a few beams
 GLASS_REACH = 0.4  # m around a cell, over which the few returns from glass are gathered
 GLASS_CONTRAST, GLASS_SHARE = 3.0, 0.01  # times the floor's share of hits, and this much more
 
@@ -34,7 +35,7 @@ Mask = NDArray[np.bool_]
 
 
 class MapChange(NamedTuple):
-    kind: str  # "gone", "new" on mapped floor, or "unmapped": new where the map knows nothing
+    kind: str  # "gone", "glass", "new" on mapped floor, or "unmapped": new where it is unknown
     centres: FloatArray  # (N, 2) of its blocks, map frame
     time: float  # s at which it was first seen
     cells: Cells  # (M, 2) in `Sightings.grid`
@@ -70,6 +71,17 @@ def find_differences(sightings: Sightings) -> list[MapChange]:
         kind = "new" if on_floor * grid.resolution >= MIN_SURFACE else "unmapped"
         changes.append(_change(kind, sightings, cells))
     return sorted(changes, key=lambda change: -len(change.cells))
+
+
+def find_glass(sightings: Sightings) -> list[MapChange]:
+    """The mapped walls that most beams pass through, and a few return from; the largest first."""
+    sightings.finish()
+    grid, clear = sightings.grid, [np.empty((0, 2), np.int64)]
+    for cells, records in sightings.seen():
+        clear.append(cells[(mapped_at(grid, cells) >= OCCUPIED_FROM) & is_open(records)])
+    panes = _groups(grid, _where(np.concatenate(clear), lambda cells: _is_glass(sightings, cells)))
+    wide = [cells for cells in panes if np.ptp(cells, axis=0).max() * grid.resolution >= MIN_PANE]
+    return [_change("glass", sightings, cells) for cells in sorted(wide, key=len, reverse=True)]
 
 
 def is_open(records: Records) -> Mask:

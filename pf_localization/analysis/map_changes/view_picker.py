@@ -35,14 +35,13 @@ class ViewPicker:
         if estimate.state is not State.TRACKING or estimate.pose is None:
             self._held.clear()
             return self.flush()
-        motion, proved = getattr(estimate, "scan_motion", None), []
+        motion, proved = estimate.scan_motion, []
         if motion and motion.run != self._run:
             proved, self._run = self.flush(), motion.run
         if len(result.scan) and self._is_due(estimate.pose, time):
             local_pose = motion.pose if motion else estimate.pose
             beams = result.scan.beams.astype(np.float32)
-            off_map = getattr(estimate, "off_map", False)
-            self._held.append(View(time, estimate.pose, local_pose, off_map, beams))
+            self._held.append(View(time, estimate.pose, local_pose, estimate.off_map, beams))
         return proved + self._release(until=time - PROBATION)
 
     def flush(self) -> list[View]:

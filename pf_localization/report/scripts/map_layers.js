@@ -41,7 +41,7 @@ export function tracks(map) {
     const state = states[samples.state[i]];
     if (state === "waiting") return;
     const isTracked = pose && state === "tracking" && mapFor(samples.map[i]) === map;
-    if (isTracked && isBroken) found.push([]);
+    if (isTracked && (isBroken || samples.run[i] !== samples.run[found.at(-1).at(-1)])) found.push([]);
     if (isTracked) found.at(-1).push(i);
     isBroken = !isTracked;
   });
@@ -125,6 +125,7 @@ export function fixedLayers(map) {
     line("other", otherPath, { color: colour("other"), width: 1.5 }),
     dots("new", map.new, { color: colour("new"), symbol: "square", size: 5 }),
     dots("gone", map.gone, { color: colour("gone"), symbol: "x", size: 5 }),
+    dots("glass", map.glass, { color: colour("glass"), symbol: "square", size: 5 }),
     ...path(allTracks),
     directions(allTracks),
     ...milestones(allTracks),
@@ -135,7 +136,7 @@ export function fixedLayers(map) {
 // What belongs to one frame. `rival` is the hypothesis to draw the scan at, if one was chosen.
 export function momentLayers(frame, rival) {
   const from = viewpoint(frame, rival);
-  const isGuess = stateOf(frame) !== "tracking" || rival > 0;
+  const isGuess = stateOf(frame) !== "tracking";
   const [ours, other] = [frames.pose[frame], frames.otherPose[frame]].map((pose) => (pose ? [pose] : []));
   const rivals = frames.rivals[frame].map((each) => each.pose);
   const names = frames.rivals[frame].map((each, k) => `${rivalName(k)} ${each.percent.toFixed(0)}%`);

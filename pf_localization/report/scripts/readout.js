@@ -9,7 +9,8 @@ const percent = (value) => (value < 0.5 ? "<1%" : `${value.toFixed(0)}%`);
 function describe(frame, rival) {
   const [pose, fit, otherFit] = [frames.pose[frame], frames.fit[frame], frames.otherFit[frame]];
   const [rivals, itsFit] = [frames.rivals[frame], fit !== null && `fit ${fit.toFixed(0)}%`];
-  if (rival > 0) return [`the scan is a guess, drawn at ${rivalName(rival)} ${place(rivals[rival].pose)}`];
+  // The fit is that of the pose or, without one, of the best rival.
+  if (rival > 0 || (rival === 0 && pose)) return [`the scan is a guess, drawn at ${rivalName(rival)} ${place(rivals[rival].pose)}`];
   if (stateOf(frame) === "waiting") return [];
   if (!pose && !rivals.length) return ["no place to draw the scan at"];
   if (!pose) return [`the scan is a guess, drawn at A ${place(rivals[0].pose)}`, itsFit];
@@ -32,9 +33,12 @@ function rivalRow(label, share, index, isChosen) {
 
 function showRivals(frame, rival) {
   const rivals = frames.rivals[frame];
-  const rows = rivals.map((each, k) => rivalRow(`${rivalName(k)} ${place(each.pose)}`, each.percent, k, k === (rival ?? 0)));
-  const rest = rivals.reduce((left, each) => left - each.percent, 100);
-  if (rest >= 0.5) rows.push(rivalRow("elsewhere", rest, null, false));
+  const [more, theirShare] = frames.unlisted[frame];
+  const chosen = rival ?? (frames.pose[frame] ? null : 0);
+  const rows = rivals.map((each, k) => rivalRow(`${rivalName(k)} ${place(each.pose)}`, each.percent, k, k === chosen));
+  if (more) rows.push(rivalRow(`${more} more`, theirShare, null, false));
+  const rest = rivals.reduce((left, each) => left - each.percent, 100 - theirShare);
+  rows.push(rivalRow("none of these", rest, null, false));
   byId("rivals").hidden = !rivals.length;
   byId("rivals").lastElementChild.replaceChildren(...rows);
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rooms import CRATE, SCREEN, room, sightings_of
 
-from pf_localization.analysis.map_changes.changes import find_map_changes
+from pf_localization.analysis.map_changes.changes import find_glass, find_map_changes
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator.drive import Lidar
 from pf_localization.simulator.rays import cast_at_circles
@@ -61,3 +61,13 @@ def test_glass_has_not_gone(people):
     world = MapWorld(room(), 0)
     world.obstacles, world.glass = room(SCREEN), np.array([[8.0, 5.55, 9.5, 5.55]])
     assert find_map_changes(sightings_of(world, room(SCREEN), people=people)) == []
+
+
+@pytest.mark.parametrize("is_glass", [True, False])
+def test_glass_is_told_from_a_wall_that_has_gone(is_glass):
+    wall, world = np.s_[110:112, 140:200], MapWorld(room(), 0)
+    if is_glass:
+        world.obstacles, world.glass = room(wall), np.array([[7.0, 5.55, 10.0, 5.55]])
+    panes = find_glass(sightings_of(world, room(wall)))
+    assert len(panes) == is_glass
+    assert all(math.dist(pane.centres.mean(axis=0), (8.5, 5.55)) < 0.7 for pane in panes)
