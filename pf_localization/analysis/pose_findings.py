@@ -118,9 +118,10 @@ def _unsettled(incident: Incident) -> Explanation:
             PROBLEM,
             "No place fits well",
             f"In {span} of searching, the best place matched only {fit:.0%} of the scans: too"
-            " little to be sure of. The map is out of date, or people block the view.",
-            "Say where the robot is with --initial-pose, or initialpose on the robot. Then renew"
-            " the map with pf-localization update-map.",
+            " little to be sure of. The map is out of date or of a similar building, or people"
+            " block the view.",
+            "Check that this is the right map. If so, give --initial-pose, or initialpose on the"
+            " robot, and renew the map with pf-localization update-map.",
         )
     if others > incident.scans - best - others and incident.rivals:  # more than "none of these"
         first, second = (f"({x:.1f}, {y:.1f})" for x, y, _ in incident.rivals)

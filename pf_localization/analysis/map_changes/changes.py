@@ -194,7 +194,9 @@ def _is_off_walls(sightings: Sightings, cells: Cells, cleared: NDArray[np.int64]
 
 def _may_be_a_person(sightings: Sightings, cells: Cells) -> bool:
     is_small = np.ptp(cells, axis=0).max() * sightings.grid.resolution < PERSON
-    return bool(is_small and sightings.at(cells)["thing"].max() < SETTLED)
+    records = sightings.at(cells)  # beside a wall no beam clears the hits of those who pass by
+    is_settled = (records["thing"] == SETTLED) & (records["hits"] >= 2 * MIN_VIEWS)
+    return bool(is_small and not is_settled.any())
 
 
 def _groups(grid: OccupancyGrid, cells: Cells) -> Iterator[Cells]:

@@ -88,7 +88,7 @@ function milestones(allTracks) {
     ({ ...labelled("path", indices.map((i) => samples.pose[i]), name, { symbol, color, size: 11 }), name });
   return [
     mark("start", [allTracks[0][0]], "circle", colour("good")),
-    mark("recovered", allTracks.slice(1).map((track) => track[0]), "diamond", colour("accent")),
+    { ...mark("recovered", allTracks.slice(1).map((track) => track[0]), "diamond", colour("accent")), textposition: "bottom right" },
     { ...mark("end", [allTracks.at(-1).at(-1)], "square", colour("ink")), textposition: "bottom center" },
   ];
 }
@@ -139,7 +139,7 @@ export function momentLayers(frame, rival) {
   const isGuess = stateOf(frame) !== "tracking";
   const [ours, other] = [frames.pose[frame], frames.otherPose[frame]].map((pose) => (pose ? [pose] : []));
   const rivals = frames.rivals[frame].map((each) => each.pose);
-  const names = frames.rivals[frame].map((each, k) => `${rivalName(k)} ${each.percent.toFixed(0)}%`);
+  const names = frames.rivals[frame].map((each, k) => rivalName(k) + (each.percent < 10 ? "" : ` ${each.percent.toFixed(0)}%`));
   return [
     dots("scan", from ? placed(frames.points[frame], from) : [], { color: colour(isGuess ? "guess" : "scan"), size: 3.5 }),
     labelled("rivals", rivals, names, arrowheads(rivals, colour("guess"), 15)),

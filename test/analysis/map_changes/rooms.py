@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pf_localization.analysis.map_changes.sightings import Sightings
+from pf_localization.analysis.map_changes.sightings import TO_DRAW, Sightings
 from pf_localization.inputs.result import Result
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.maps.grid import OccupancyGrid
@@ -36,8 +36,8 @@ def scans_in(world, duration=40, **options):
             )
 
 
-def sightings_of(world, grid, state=State.TRACKING, **options):
-    sightings = Sightings(grid)
+def sightings_of(world, grid, state=State.TRACKING, detail=TO_DRAW, **options):
+    sightings = Sightings(grid, detail=detail)
     for time, pose, scan in scans_in(world, **options):
         sightings.add(Result(0, 0, time, Estimate(state, pose), scan=scan))
     sightings.finish()

@@ -5,6 +5,7 @@ import pytest
 from rooms import CRATE, SCREEN, room, sightings_of
 
 from pf_localization.analysis.map_changes.changes import find_glass, find_map_changes
+from pf_localization.analysis.map_changes.sightings import TO_FIND
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator.drive import Lidar
 from pf_localization.simulator.rays import cast_at_circles
@@ -24,6 +25,12 @@ def test_what_has_come_is_told_from_what_has_gone(people):
 def test_a_crowd_changes_nothing(seed):
     world = room(CRATE, SCREEN)
     assert find_map_changes(sightings_of(world, world, people=14, seed=seed)) == []
+
+
+def test_people_who_brush_along_the_walls_for_minutes_change_nothing():
+    world = room(CRATE, SCREEN)
+    sightings = sightings_of(world, world, detail=TO_FIND, people=14, duration=150)
+    assert find_map_changes(sightings) == []
 
 
 def test_only_tracked_scans_count():
