@@ -37,9 +37,7 @@
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
 
-  <!-- Ubuntu 24.04 has no python3-numba, and rosbags and plotly come from pip:
-       see docs/install.md. -->
-  <exec_depend condition="$ROS_DISTRO != jazzy">python3-numba</exec_depend>
+  <!-- Numba and the rest of requirements.txt come from pip: see docs/install.md. -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -35,7 +35,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *shared_files("launch", "config", "gazebo"),
+        *shared_files("launch", "config", "gazebo", "resource"),
     ],
     install_requires=REQUIREMENTS.read_text().splitlines(),
     extras_require={
