@@ -1,10 +1,12 @@
 """One placement of the local map on the map: a mode of the particle filter, with a log weight."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
+from pf_localization.localizer.association import held_along, is_settled, uncertain_axes
 from pf_localization.localizer.evidence import log_evidence
 from pf_localization.localizer.outside_poses import OutsidePose
 from pf_localization.localizer.particle_filter import Models, ParticleFilter
@@ -16,11 +18,20 @@ from pf_localization.models.motion.increment import Increment, shortfall
 from pf_localization.models.motion.local_map import Things
 from pf_localization.models.motion.mixture import Motion
 from pf_localization.models.scan import Scan
-from pf_localization.models.sensor.fit import Counts, count_things, on_walls
+from pf_localization.models.sensor.fit import Counts, count_things
 from pf_localization.models.sensor.likelihood_field import scan_gain
 
 FIX_VOTE = math.log((1 - FIX_OUTLIERS) / FIX_OUTLIERS)  # nats
 _DISTORTION = np.diag([DISTORTION[0], DISTORTION[0], DISTORTION[1]]) ** 2
+
+
+class Seen(NamedTuple):
+    """What one update weighs the particles by."""
+
+    scan: Scan
+    surfels: FloatArray  # of that scan
+    standoff: float  # m that beams end in front of the map's walls
+    things: Things | None  # of the local map, at a key scan
 
 
 class Hypothesis:
@@ -66,44 +77,58 @@ class Hypothesis:
             self.filter = ParticleFilter(models.gaussian_cloud(self.pose, self.covariance, count))
         return self.filter
 
-    def advance(self, models: Models, moved: Increment, scan: Scan, wheels: Motion | None) -> None:
+    def advance(
+        self, models: Models, moved: Increment, seen: Seen, wheels: Motion | None
+    ) -> None:
         """One update of the particles. With `wheels`, they are drawn from that motion alone."""
         cloud, yaw = self.started(models), self.pose[2]
         if wheels:
+            scan = seen.scan.thinned(models.parameters.max_beams, seen.standoff)
             cloud.update(models, MotionPrior(wheels, models.rng), scan)
             _, self.pose, self.covariance = cloud.mode
             return
         length = math.hypot(moved.step[0], moved.step[1]) + abs(moved.step[2]) + 1e-3
         moved = Increment(moved.step, moved.covariance + length * _DISTORTION, moved.drift)
-        predicted, covariance = moved.applied(self.pose, self.covariance)
-        xx, yy, aa = covariance.diagonal().tolist()
-        sigma, turn_sigma = math.sqrt(xx + yy), math.sqrt(aa)
-        # A thing that has moved is left out, or it would pull a little at every update.
-        scan = on_walls(models.map.field, predicted, scan, (SHIFTED + 3 * sigma, 3 * turn_sigma))
-        matches = [models.matcher.match(scan, predicted, predicted, covariance)]
-        if len(scan) and (sigma > BASIN[0] or turn_sigma > BASIN[1]):
-            matches += _coarse_match(models, predicted, covariance, scan, matches[0])
-        gain = scan_gain(len(scan))
+        predicted, covariance = prior = moved.applied(self.pose, self.covariance)
+        axes, things = uncertain_axes(covariance), seen.things
+        if things or not axes:
+            used, matches = _matches(models, predicted, covariance, seen)
+        if things and axes:
+            axes = [a for a in axes if not is_settled(models.map.field, things, matches[0], prior, a)]
+        narrow = held_along(covariance, axes)
+        if axes:
+            used, matches = _matches(models, predicted, narrow, seen)
         best = matches[0]
-        if len(matches) > 1:
-            best = max(
-                matches, key=lambda m: gain * m.support - _half_squared(m, predicted, covariance)
-            )
         # Widen the cloud to the covariance only where the scan can then narrow it.
-        missing = shortfall(self.covariance, cloud.mode.covariance)
+        missing = shortfall(held_along(self.covariance, axes), cloud.mode.covariance)
         missing *= np.vdot(missing, best.information) > 1
         motion = Motion.gaussian(moved.step, moved.covariance, missing, yaw)
-        cloud.update(models, ScanMatchedProposal(matches, gain, yaw, motion, models.rng), scan)
-        self.pose, self.covariance = cloud.mode.pose, best.covariance
+        proposal = ScanMatchedProposal(matches, scan_gain(len(used)), yaw, motion, models.rng)
+        cloud.update(models, proposal, used)
+        for axis in axes:
+            cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
+        self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
 
 
-def _coarse_match(
-    models: Models, pose: Pose, covariance: FloatArray, scan: Scan, known: Match
-) -> list[Match]:
+def _matches(
+    models: Models, pose: Pose, covariance: FloatArray, seen: Seen
+) -> tuple[Scan, list[Match]]:
+    """The beams that have hit the map's walls, and their matches, the most probable first."""
+    xx, yy, aa = covariance.diagonal().tolist()
+    sigma, turn_sigma = math.sqrt(xx + yy), math.sqrt(aa)
+    # A thing that has moved is left out, or it would pull a little at every update.
+    room, count = (SHIFTED + 2 * sigma, 3 * turn_sigma), models.parameters.max_beams
+    if sigma <= BASIN[0] and turn_sigma <= BASIN[1]:
+        scan = models.matcher.associated(seen.surfels, pose, room, count, seen.standoff)
+        return scan, [models.matcher.match(scan, pose, pose, covariance)]
+    scan = seen.scan.thinned(count, seen.standoff)
+    matches = [models.matcher.match(scan, pose, pose, covariance)]
     x, y, yaw = coarse_poses_near(models.field, pose, covariance, scan, 1, models.rng)[0].tolist()
-    if is_near((x, y, yaw), known.pose, *BASIN):
-        return []
-    return [models.matcher.match(scan, (x, y, yaw), pose, covariance)]
+    if not is_near((x, y, yaw), matches[0].pose, *BASIN):
+        matches.append(models.matcher.match(scan, (x, y, yaw), pose, covariance))
+        gain = scan_gain(len(scan))
+        matches.sort(key=lambda m: _half_squared(m, pose, covariance) - gain * m.support)
+    return scan, matches
 
 
 def _half_squared(match: Match, pose: Pose, covariance: FloatArray) -> float:

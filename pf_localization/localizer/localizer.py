@@ -12,7 +12,7 @@ from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, co
 from pf_localization.localizer import priors
 from pf_localization.localizer.belief import Belief
 from pf_localization.localizer.estimate import Estimate, Memory, State
-from pf_localization.localizer.hypothesis import Hypothesis
+from pf_localization.localizer.hypothesis import Hypothesis, Seen
 from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS, OutsidePose, Source
 from pf_localization.localizer.particle_filter import Models, ParticleFilter
 from pf_localization.localizer.places import Place, places_near
@@ -161,11 +161,12 @@ class Localizer:
         self._follow(motion)
         updated = self._is_due(motion)
         if updated:
-            self._advance(scan, odometry, time)
+            things = self._things() if motion.is_key or self._offered or self._due else None
+            self._advance(scan, things, odometry, time)
             if not self._parameters.global_search:
                 self._filter_only(scan)
-            elif motion.is_key or self._offered or self._due:
-                self._decide(time)
+            elif things:
+                self._decide(things, time)
             self._due = False
         self._last = self._estimate(scan, motion, time, updated)
         return self._last
@@ -224,15 +225,15 @@ class Localizer:
         p = self._parameters
         return not is_near(self._moved.step, IDENTITY, p.update_min_d, p.update_min_a)
 
-    def _advance(self, scan: Scan, odometry: Pose | None, time: float) -> None:
+    def _advance(self, scan: Scan, things: Things | None, odometry: Pose | None, time: float) -> None:
         p, moved, (anchor, anchor_time) = self._parameters, self._moved, self._anchor
         wheels = None
         if p.proposal == "motion":
             step = between(anchor, odometry) if anchor and odometry else moved.step
             wheels = self._motion.wheels.predict(step, abs(time - anchor_time))
-        thinned = scan.thinned(p.max_beams, self._refinement.standoff)
+        seen = Seen(scan, self._motion.view.surfels, self._refinement.standoff, things)
         for each in self._belief.hypotheses:
-            each.advance(self._models, moved, thinned, wheels)
+            each.advance(self._models, moved, seen, wheels)
         self._belief.move(math.hypot(moved.step[0], moved.step[1]))
         if self._fixes:
             self._fixes = deque((fix.after(moved) for fix in self._fixes), self._fixes.maxlen)
@@ -242,8 +243,8 @@ class Localizer:
 
     # Evidence, outside poses and search
 
-    def _decide(self, time: float) -> None:
-        belief, things, tracked = self._belief, self._things(), self._belief.tracked
+    def _decide(self, things: Things, time: float) -> None:
+        belief, tracked = self._belief, self._belief.tracked
         belief.things = float(things.shares.sum())
         for each in belief.hypotheses:
             each.weigh(self._models, things)
@@ -332,7 +333,7 @@ class Localizer:
                 cloud = ParticleFilter(Particles.uniform(poses))
             only = Hypothesis(cloud.mode.pose, cloud.mode.covariance, 0.0)
             only.filter, belief.hypotheses, belief.tracked = cloud, [only], only if given else None
-            self._advance(scan, *self._anchor)
+            self._advance(scan, self._things(), *self._anchor)
         only = belief.hypotheses[0]
         if only.started(models).mode.weight > priors.SURE and self.fit_at(only.pose, scan) > 0.8:
             belief.tracked = only

@@ -1,6 +1,7 @@
 """The particle filter over poses: the models, plugged into one SIR step."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -96,6 +97,12 @@ class ParticleFilter:
         if self.resampled:
             self._updates_since_resampling = 0
         self._take(particles)
+
+    def shift(self, offset: FloatArray) -> None:
+        """Move every particle by (x, y, 0)."""
+        x, y, yaw = (self.mode.pose + offset).tolist()
+        self.particles = replace(self.particles, states=self.particles.states + offset)
+        self.mode = self.mode._replace(pose=(x, y, yaw))
 
     def _take(self, particles: Particles) -> None:
         self.particles = particles

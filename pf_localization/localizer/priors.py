@@ -33,4 +33,4 @@ INDEPENDENT_THINGS = 40.0  # changes come in groups, so more things than this ad
 # How far the map's own geometry is from the world's
 DISTORTION = (0.01, 0.003)  # m and rad for each √m
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
-SHIFTED = 0.2  # m from where it is expected, beyond its uncertainty, past which a thing has moved
+SHIFTED = 0.12  # m from where it is expected, beyond its uncertainty, past which a thing has moved

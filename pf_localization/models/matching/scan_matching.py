@@ -23,11 +23,13 @@ from pf_localization.models.matching.point_to_line import (
     with_residual,
     without_weak_axis,
 )
+from pf_localization.models.motion.surfels import FROM_X, FROM_Y, NORMAL_X, NORMAL_Y, X, Y
 from pf_localization.models.scan import Scan
 from pf_localization.models.sensor.likelihood_field import scan_gain
 
 WIDTH = 0.1  # m from a wall at which an end costs half of the most that it can
 MAX_STEPS = 8
+SAME_FACING = 0.9  # the cosine between the normals of a surfel and of the wall that it lies on
 CONVERGED = 0.02  # of the width, in m and in rad
 
 
@@ -67,6 +69,54 @@ class ScanMatcher:
         per_beam = gain * scan_gain(len(scan)) / max(len(scan), 1)
         settings = (max(widening * WIDTH, self._cell), standoff, per_beam)
         return Match(*_match(*self._map, scan.beams, start, prior, prior_covariance, settings))
+
+    def associated(
+        self, surfels: FloatArray, pose: Pose, room: tuple[float, float], count: int, extra: float
+    ) -> Scan:
+        """Of `count` evenly chosen surfels, each `extra` m farther, those that lie on a wall.
+
+        Args:
+            room: How far from the wall they may be: m, and per m from the robot.
+        """
+        return Scan.unchecked(_associated(*self._map, surfels, pose, room, count, extra))
+
+
+@kernel
+def _associated(
+    squared: ByteTable,
+    cells: NDArray[np.int8],
+    cache: patches.Cache,
+    placement: Placement,
+    surfels: FloatArray,
+    pose: Pose,
+    room: tuple[float, float],
+    count: int,
+    extra: float,
+) -> FloatArray:
+    """A flat surfel must face as its wall does, or what overhangs a corner would pull along."""
+    (x, y, cos, sin), scale = place(placement, pose), placement[3]
+    kept, size = np.empty((min(count, len(surfels)), 4)), 0
+    for chosen in range(len(kept)):
+        seen = surfels[(2 * chosen + 1) * len(surfels) // (2 * len(kept))]
+        ahead, left = seen[X] - seen[FROM_X], seen[Y] - seen[FROM_Y]
+        length = math.sqrt(ahead * ahead + left * left) + 1e-6
+        beam = kept[size]
+        beam[X], beam[Y] = seen[X] + extra * ahead / length, seen[Y] + extra * left / length
+        beam[FROM_X], beam[FROM_Y] = seen[FROM_X], seen[FROM_Y]
+        end = (x + cos * beam[X] - sin * beam[Y], y + sin * beam[X] + cos * beam[Y])
+        ray = (cos * ahead - sin * left, sin * ahead + cos * left)
+        slot = patches.patch_seen(squared, cells, cache, end, ray)
+        if slot < 0:
+            continue
+        dx, dy = end[0] - cache[slot, patches.CENTRE_X], end[1] - cache[slot, patches.CENTRE_Y]
+        near = dx * dx + dy * dy <= max((room[0] + room[1] * length) * scale, 2.0) ** 2
+        if seen[NORMAL_X] != 0 or seen[NORMAL_Y] != 0:
+            nx, ny = cache[slot, patches.NORMAL_X], cache[slot, patches.NORMAL_Y]
+            mx = cos * seen[NORMAL_X] - sin * seen[NORMAL_Y]
+            my = sin * seen[NORMAL_X] + cos * seen[NORMAL_Y]
+            near &= (abs(nx * mx + ny * my) > SAME_FACING * scale) & (abs(nx * dy - ny * dx) < 1.0)
+        size += near
+    return kept[:size]
 
 
 @kernel

@@ -19,7 +19,7 @@ from pf_localization.models.calibration import OdometryCalibration
 from pf_localization.models.motion import alignment
 from pf_localization.models.motion.alignment import AGREEING, INFORMATION
 from pf_localization.models.motion.increment import Increment
-from pf_localization.models.motion.local_map import CONFIRM_AFTER, WINDOW, LocalMap
+from pf_localization.models.motion.local_map import CONFIRM_AFTER, PATIENCE, WINDOW, LocalMap
 from pf_localization.models.motion.mixture import (
     COLUMNS,
     COVARIANCE,
@@ -74,6 +74,8 @@ class LidarOdometry:
         self._shares = np.zeros(0)  # of each way, at the last step
         self._missed, self._worst_missed = (0.0, 0.0), 0.0  # m/s: lately, and the most
         self._age = 0.0  # m of travel, and more for drift: it sets when surfels are forgotten
+        self._drifted = 0.0  # m since the last key scan
+        self.view = view_of(Scan(np.empty((0, 4))))  # of the last scan
         self.restart()
 
     def restart(self, remembered: Scan | None = None) -> None:
@@ -89,7 +91,7 @@ class LidarOdometry:
 
     def update(self, scan: Scan, odometry: Pose | None, time: float) -> ScanMotion:
         """Take one scan, with the base's pose in the odometry frame if there is one."""
-        view = view_of(scan)
+        view = self.view = view_of(scan)
         seconds = max(abs(time - (time if self._time is None else self._time)), 0.01)
         reported = None
         if odometry and self._odometry:
@@ -113,7 +115,7 @@ class LidarOdometry:
         self._odometry, self._time, self._last_step = odometry, time, (step, covariance, seconds)
         self.pose = compose(self.pose, step)
         self.travel += math.hypot(step[0], step[1])
-        self._age += math.hypot(drift[0], drift[1]) * WINDOW / MAX_DRIFT
+        self._drifted += math.hypot(drift[0], drift[1])
         self._overlap += 0.3 * (fitted[best, AGREEING] / max(len(view.surfels), 1) - self._overlap)
         is_key = self._remember(view, time)
         slipping = reported is not None and math.hypot(*self._missed) > KEY[0]
@@ -180,7 +182,9 @@ class LidarOdometry:
         pose, key_time = self._key
         if is_near(pose, self.pose, KEY[0], KEY[1]) and abs(time - key_time) < KEY[2]:
             return False
-        self._age += math.dist(pose[:2], self.pose[:2])
+        # However fast it drifts, a surfel must last until it can be confirmed, and stop the drift.
+        blurred = WINDOW * min(self._drifted / MAX_DRIFT, 1 / (2 * PATIENCE))
+        self._age, self._drifted = self._age + math.dist(pose[:2], self.pose[:2]) + blurred, 0.0
         self.local_map.add(view, self.pose, time, self._age)
         self._key, self._began = (self.pose, time), min(self._began, time)
         return True
