@@ -10,11 +10,12 @@ from collections.abc import Iterable
 
 from pf_localization.geometry.se2 import is_near
 from pf_localization.localizer import priors
-from pf_localization.localizer.evidence import best_evidence
+from pf_localization.localizer.evidence import best_evidence, lead_nearby
 from pf_localization.localizer.hypothesis import Hypothesis
 from pf_localization.models.motion.local_map import WINDOW
 
 SAME_PLACE = (0.3, 0.15)  # m, rad
+NEAR = (1.0, 0.3)  # m, rad between two alignments at one place
 
 
 class Belief:
@@ -113,6 +114,8 @@ class Belief:
             if twin:
                 twin.log_prior = max(twin.log_prior, each.log_prior)
                 self.tracked = twin if each is self.tracked else self.tracked
+            elif each is not self.tracked and any(_aligns_better(held, each) for held in kept):
+                continue
             elif each is self.tracked or (
                 len(kept) < priors.MAX_HYPOTHESES and each.log_weight > heaviest - priors.NEGLIGIBLE
             ):
@@ -125,6 +128,11 @@ class Belief:
 
 def _same_place(first: Hypothesis, second: Hypothesis) -> bool:
     return is_near(first.pose, second.pose, *SAME_PLACE)
+
+
+def _aligns_better(first: Hypothesis, second: Hypothesis) -> bool:
+    lead = lead_nearby(first.counts, second.counts) + first.log_prior - second.log_prior
+    return is_near(first.pose, second.pose, *NEAR) and lead > -math.log(1 - priors.SURE)
 
 
 def _log_sum(logs: Iterable[float]) -> float:

@@ -18,6 +18,16 @@ def log_evidence(counts: Counts) -> float:
     )
 
 
+def lead_nearby(counts: Counts, other: Counts) -> float:
+    """The nats by which one alignment at a place beats another.
+
+    There, a thing meets a wall by chance only rarely, so it counts more than between far places,
+    and the more so the fresher the map is.
+    """
+    gain = counts.confirmed - counts.seen_through - other.confirmed + other.seen_through
+    return gain * math.log(2 + 2 * counts.confirmed / (1 + counts.new + counts.seen_through))
+
+
 def best_evidence(things: float) -> float:
     """Of a place where each of so many things is confirmed."""
     return log_evidence(Counts(things, 0.0, 0.0, 0.0))

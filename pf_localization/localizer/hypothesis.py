@@ -6,11 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between, is_near
-from pf_localization.localizer.association import held_along, is_settled, uncertain_axes
+from pf_localization.localizer.association import (
+    better_nearby,
+    held_along,
+    is_settled,
+    uncertain_axes,
+)
+from pf_localization.localizer.distortion import Distortion
 from pf_localization.localizer.evidence import log_evidence
 from pf_localization.localizer.outside_poses import OutsidePose
 from pf_localization.localizer.particle_filter import Models, ParticleFilter
-from pf_localization.localizer.priors import DISTORTION, FIX_OUTLIERS, FIXES_REMEMBERED, SHIFTED
+from pf_localization.localizer.priors import FIX_OUTLIERS, FIXES_REMEMBERED, SHIFTED
 from pf_localization.models.matching.local_search import BASIN, coarse_poses_near
 from pf_localization.models.matching.proposal import MotionPrior, ScanMatchedProposal
 from pf_localization.models.matching.scan_matching import Match
@@ -22,7 +28,6 @@ from pf_localization.models.sensor.fit import Counts, count_things
 from pf_localization.models.sensor.likelihood_field import scan_gain
 
 FIX_VOTE = math.log((1 - FIX_OUTLIERS) / FIX_OUTLIERS)  # nats
-_DISTORTION = np.diag([DISTORTION[0], DISTORTION[0], DISTORTION[1]]) ** 2
 
 
 class Seen(NamedTuple):
@@ -44,6 +49,7 @@ class Hypothesis:
     def __init__(self, pose: Pose, covariance: FloatArray, log_prior: float) -> None:
         self.pose, self.covariance, self.log_prior = pose, covariance, log_prior
         self.counts, self.evidence = Counts(0.0, 0.0, 0.0, 0.0), 0.0
+        self.distortion = Distortion()
         self.fix_votes = 0.0  # nats from the recent position fixes; they only ever count against
         self.filter: ParticleFilter | None = None  # most are dropped before they need one
 
@@ -71,15 +77,18 @@ class Hypothesis:
             self.covariance = kept @ self.covariance @ kept.T + gain @ fix.covariance @ gain.T
             self.pose, self.filter = (x, y, yaw), None
 
+    def realign(self, models: Models, surfels: FloatArray) -> None:
+        """Take a nearby pose that the scan fits far better: the map is bent, or the pose slipped."""
+        if better := better_nearby(models, self.pose, surfels):
+            (self.pose, self.covariance), self.filter = better, None
+
     def started(self, models: Models) -> ParticleFilter:
         if self.filter is None:
             count = min(models.parameters.min_particles, models.parameters.max_particles)
             self.filter = ParticleFilter(models.gaussian_cloud(self.pose, self.covariance, count))
         return self.filter
 
-    def advance(
-        self, models: Models, moved: Increment, seen: Seen, wheels: Motion | None
-    ) -> None:
+    def advance(self, models: Models, moved: Increment, seen: Seen, wheels: Motion | None) -> None:
         """One update of the particles. With `wheels`, they are drawn from that motion alone."""
         cloud, yaw = self.started(models), self.pose[2]
         if wheels:
@@ -88,13 +97,17 @@ class Hypothesis:
             _, self.pose, self.covariance = cloud.mode
             return
         length = math.hypot(moved.step[0], moved.step[1]) + abs(moved.step[2]) + 1e-3
-        moved = Increment(moved.step, moved.covariance + length * _DISTORTION, moved.drift)
+        moved = Increment(
+            moved.step, moved.covariance + length * self.distortion.noise, moved.drift
+        )
         predicted, covariance = prior = moved.applied(self.pose, self.covariance)
         axes, things = uncertain_axes(covariance), seen.things
         if things or not axes:
             used, matches = _matches(models, predicted, covariance, seen)
         if things and axes:
-            axes = [a for a in axes if not is_settled(models.map.field, things, matches[0], prior, a)]
+            axes = [
+                a for a in axes if not is_settled(models.map.field, things, matches[0], prior, a)
+            ]
         narrow = held_along(covariance, axes)
         if axes:
             used, matches = _matches(models, predicted, narrow, seen)
@@ -108,6 +121,8 @@ class Hypothesis:
         for axis in axes:
             cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
         self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
+        if covariance[0, 0] + covariance[1, 1] < BASIN[0] ** 2:
+            self.distortion.learn(predicted, self.pose, moved.step)
 
 
 def _matches(

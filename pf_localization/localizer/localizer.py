@@ -65,6 +65,7 @@ class Localizer:
         self.poses_refused = 0  # given ones that the scans spoke against
         self._last = Estimate(State.SEARCHING)
         self._anchor: tuple[Pose | None, float] = (None, 0.0)  # odometry and time of the update
+        self._realigned_at = 0.0  # m of travel
         self._recalled: Memory | None = None
         self._had_pose = False
         self.search_globally()
@@ -225,7 +226,9 @@ class Localizer:
         p = self._parameters
         return not is_near(self._moved.step, IDENTITY, p.update_min_d, p.update_min_a)
 
-    def _advance(self, scan: Scan, things: Things | None, odometry: Pose | None, time: float) -> None:
+    def _advance(
+        self, scan: Scan, things: Things | None, odometry: Pose | None, time: float
+    ) -> None:
         p, moved, (anchor, anchor_time) = self._parameters, self._moved, self._anchor
         wheels = None
         if p.proposal == "motion":
@@ -246,6 +249,9 @@ class Localizer:
     def _decide(self, things: Things, time: float) -> None:
         belief, tracked = self._belief, self._belief.tracked
         belief.things = float(things.shares.sum())
+        if tracked and self._motion.travel >= self._realigned_at + priors.REALIGN_EVERY:
+            self._realigned_at = self._motion.travel
+            tracked.realign(self._models, self._motion.view.surfels)
         for each in belief.hypotheses:
             each.weigh(self._models, things)
         offered, self._offered = self._offered, {}
@@ -351,6 +357,7 @@ class Localizer:
             self._adrift = off_map and covariance[0, 0] + covariance[1, 1] > p.max_uncertainty**2
             if p.refine_pose:
                 pose, covariance = self._refinement.refined(self._models, scan, pose, covariance)
+                covariance += tracked.distortion.of_a_view
             if self._adrift:
                 pose = covariance = None
         elif self._coasting and abs(time - self._coasting[2]) < p.lost_timeout:

@@ -40,11 +40,12 @@ def places_near(
     things: Things,
     guess: Place,
     rng: np.random.Generator,
+    count: int = MAX_HYPOTHESES,
 ) -> list[Place]:
     """The guess's own best match first."""
     places = [_matched(matcher, things, guess.pose, *guess)]
     if len(things.scan):
-        coarse = coarse_poses_near(sensor, *guess, things.scan, MAX_HYPOTHESES, rng).tolist()
+        coarse = coarse_poses_near(sensor, *guess, things.scan, count, rng).tolist()
         places += [_matched(matcher, things, tuple(pose), *guess) for pose in coarse]
     return places
 

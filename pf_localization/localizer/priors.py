@@ -31,6 +31,8 @@ STALENESS = (
 INDEPENDENT_THINGS = 40.0  # changes come in groups, so more things than this add ever less
 
 # How far the map's own geometry is from the world's
-DISTORTION = (0.01, 0.003)  # m and rad for each √m
+DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows more
+BENT = 4.6  # the odds against a pose nearby that is turned
+REALIGN_EVERY = 0.5  # m of travel between the looks for such a pose
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
 SHIFTED = 0.12  # m from where it is expected, beyond its uncertainty, past which a thing has moved

@@ -6,6 +6,7 @@ This uses the scan a second time, so it neither feeds the particles nor shrinks 
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose
+from pf_localization.localizer.association import held_along, uncertain_axes
 from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.priors import MAP_FLOOR
 from pf_localization.models.scan import Scan
@@ -27,7 +28,8 @@ class Refinement:
         self, models: Models, scan: Scan, pose: Pose, covariance: FloatArray
     ) -> tuple[Pose, FloatArray]:
         cell = models.map.field.resolution
-        prior = (pose, covariance + PRIOR_SLACK)
+        axes = uncertain_axes(covariance)
+        prior = (pose, held_along(covariance, axes) + PRIOR_SLACK * (1 + 10 * len(axes)))
         match = models.matcher.match(scan.thinned(BEAMS), pose, *prior, WIDTH, self.standoff, GAIN)
         weight = match.support**2
         self._scans = min(self._scans + weight, STANDOFF_MEMORY)

@@ -37,8 +37,10 @@ KEY = (0.25, 0.15, 0.5)  # m, rad or s between the scans that enter the local ma
 # Where the wheels are absent or wrong, the robot keeps its speed, give or take:
 WHEELS_FAIL = 1e-3  # the share of such steps
 AGILITY = (0.7, 1.5)  # m/s and rad/s of change in a second
+ABRUPT = 1e-4  # the share of steps at which the speed truly changes far faster than that
 MEMORY = 0.7  # how much of a way's last probability carries over to the next step: faults last
 SCALE_ERROR = 0.02  # of the wheels' distance, at the least
+FAULT_DUTY = 0.2  # the share of the time for which wheels that once failed do so again
 FORGIVEN_AFTER = 60.0  # s over which the speed that the wheels once missed is forgotten
 MAX_DRIFT = 0.2  # m of drift that the local map may hold
 TRIES, TRY_SURFELS = 600, 30  # coarse steps to try where no way fits, and surfels for each
@@ -74,6 +76,7 @@ class LidarOdometry:
         self._shares = np.zeros(0)  # of each way, at the last step
         self._missed, self._worst_missed = (0.0, 0.0), 0.0  # m/s: lately, and the most
         self._age = 0.0  # m of travel, and more for drift: it sets when surfels are forgotten
+        self._speed = (0.0, 0.0)  # m/s by the wheels, at the last step
         self._drifted = 0.0  # m since the last key scan
         self.view = view_of(Scan(np.empty((0, 4))))  # of the last scan
         self.restart()
@@ -108,7 +111,11 @@ class LidarOdometry:
         step: Pose = tuple(fitted[best, MEAN:COVARIANCE].tolist())
         information = fitted[best, INFORMATION:].reshape(3, 3)
         unaided = 1.0 if reported is None else float(self._shares[-1])
-        steady = SCALE_ERROR * math.hypot(step[0], step[1]) + self._worst_missed * seconds
+        steady = (
+            SCALE_ERROR * math.hypot(step[0], step[1]) + FAULT_DUTY * self._worst_missed * seconds
+        )
+        if reported:  # they may be right after all
+            steady = max(steady, math.dist(reported[:2], step[:2]) / 2)
         drift, unseen = _drift(information, ways[best], steady, unaided)
         if reported:
             self._judge_wheels(reported, step, seconds, 1 - unseen)
@@ -127,7 +134,14 @@ class LidarOdometry:
         if self._time is None:
             reported = IDENTITY
         wheels = self.wheels.predict(reported, seconds).components if reported else _NO_WAYS
-        return _with_coasting(wheels, self._shares, *self._last_step, seconds)
+        last_speed, self._speed = self._speed, (0.0, 0.0)
+        if reported:
+            self._speed = (reported[0] / seconds, reported[1] / seconds)
+        gained = (
+            (self._speed[0] - last_speed[0]) * seconds,
+            (self._speed[1] - last_speed[1]) * seconds,
+        )
+        return _with_coasting(wheels, gained, self._shares, *self._last_step, seconds)
 
     def _fit(self, view: View, ways: FloatArray, time: float, aided: bool) -> FloatArray:
         """Each way's posterior. If the scan fits worse than usual, also from a coarse search."""
@@ -196,13 +210,18 @@ _NO_WAYS = np.empty((0, COLUMNS))
 @kernel
 def _with_coasting(
     wheels: FloatArray,
+    gained: tuple[float, float],
     last_shares: FloatArray,
     last_step: Pose,
     last_covariance: FloatArray,
     last_seconds: float,
     seconds: float,
 ) -> FloatArray:
-    """Add the way that keeps the last step's speed or, with no wheels, a usual and a wide one."""
+    """Add the way that keeps the last step's speed or, with no wheels, a usual and a wide one.
+
+    Args:
+        gained: m by which the wheels have sped up. Spinning ones still show a gentle change.
+    """
     ways = np.empty((len(wheels) + 1 if len(wheels) else 2, COLUMNS))
     for k in range(len(wheels)):
         for part in range(COLUMNS):
@@ -214,13 +233,18 @@ def _with_coasting(
     unknown = (last_covariance[0, 0] + last_covariance[1, 1]) / (AGILITY[0] * last_seconds) ** 2
     spread = added(change, rows(last_covariance), ratio * ratio / max(unknown, 1.0))
     if len(wheels):
-        set_component(ways, len(wheels), WHEELS_FAIL, kept, spread)
+        gentle = gained[0] ** 2 + gained[1] ** 2 < 4 * linear
+        mean = (kept[0] + gentle * gained[0], kept[1] + gentle * gained[1], kept[2])
+        set_component(ways, len(wheels), WHEELS_FAIL, mean, spread)
     else:
         set_component(ways, 0, 1 - SLIP_SHARE, kept, spread)
         set_component(ways, 1, SLIP_SHARE, kept, added(spread, change, SLIP_WIDTH**2 / 2))
     if len(last_shares) == len(ways):
         for k in range(len(ways)):
             ways[k, SHARE] += MEMORY * (last_shares[k] - ways[k, SHARE])
+    for k in range(len(wheels)):
+        squared = (ways[k, MEAN] - kept[0]) ** 2 + (ways[k, MEAN + 1] - kept[1]) ** 2
+        ways[k, SHARE] *= ABRUPT + math.exp(-squared / (spread[0][0] + spread[1][1]))
     return ways
 
 

@@ -1,0 +1,91 @@
+"""Whether a match has found the right walls, where the pose is too uncertain to take it on trust.
+
+Far along a corridor, one door that is shut can fit somewhere by chance, and scan after scan
+would repeat that. So an uncertain axis is left to the robot's own motion, until the things of
+the local map, each counted once, leave only one place on it.
+"""
+
+import math
+
+import numpy as np
+
+from pf_localization.geometry.se2 import FloatArray, Pose, between
+from pf_localization.localizer.evidence import best_evidence, lead_nearby, log_evidence
+from pf_localization.localizer.particle_filter import Models
+from pf_localization.localizer.places import Place, places_near
+from pf_localization.localizer.priors import BENT, SURE
+from pf_localization.maps.distance_field import DistanceField
+from pf_localization.models.matching.local_search import BASIN
+from pf_localization.models.matching.scan_matching import Match
+from pf_localization.models.motion.local_map import PATCH, SAMPLE, Things
+from pf_localization.models.scan import SPACING, Scan
+from pf_localization.models.sensor.fit import count_things
+
+NEARBY = np.diag([0.3, 0.3, 0.1]) ** 2
+STEP, MAX_STEPS = 0.2, 30  # m between the places compared, and how many there are at most
+
+
+def uncertain_axes(covariance: FloatArray) -> list[FloatArray]:
+    """Unit (x, y, 0) directions along which the pose may be outside a match's basin."""
+    if covariance[0, 0] + covariance[1, 1] <= BASIN[0] ** 2:
+        return []
+    variances, axes = np.linalg.eigh(covariance[:2, :2])
+    return [np.append(axes[:, k], 0.0) for k in (1, 0) if variances[k] > BASIN[0] ** 2]
+
+
+def held_along(covariance: FloatArray, axes: list[FloatArray]) -> FloatArray:
+    """What is left of a covariance if the position along these axes is taken as known."""
+    for axis in axes:
+        along = covariance @ axis
+        covariance = covariance - np.outer(along, along) / (axis @ along + 1e-5)
+    return covariance
+
+
+def is_settled(
+    field: DistanceField,
+    things: Things,
+    match: Match,
+    prior: tuple[Pose, FloatArray],
+    axis: FloatArray,
+) -> bool:
+    """Whether the match holds nearly all the probability of the places along an axis."""
+    variance = float(axis @ prior[1] @ axis)
+    if axis @ match.covariance @ axis > BASIN[0] ** 2:
+        return False
+    middle, sigma = float(axis @ np.subtract(prior[0], match.pose)), math.sqrt(variance)
+    step = max(STEP, 8 * sigma / MAX_STEPS)
+    first, last = round((middle - 4 * sigma) / step), round((middle + 4 * sigma) / step)
+    here = count_things(field, match.pose, things)
+
+    def weight(k: int) -> float:
+        x, y, yaw = (match.pose + k * step * axis).tolist()
+        lead = lead_nearby(here, count_things(field, (x, y, yaw), things)) if k else 0.0
+        return math.exp(min(-lead - (k * step - middle) ** 2 / (2 * variance), 50.0))
+
+    near = {k for k in (-1, 0, 1) if abs(k) * step <= STEP}
+    rest = sum(weight(k) for k in range(first, last + 1) if k not in near) * step / STEP
+    return rest < (1 - SURE) * sum(map(weight, near))
+
+
+def better_nearby(models: Models, pose: Pose, surfels: FloatArray) -> Place | None:
+    """A place within about a metre that one scan fits so much better that the pose should move.
+
+    Racks and shelves are shifted together, so a mere shift must do more than fit perfectly: the
+    pose must be contradicted.
+    """
+    scan = Scan.unchecked(np.ascontiguousarray(surfels[:: len(surfels) // SAMPLE + 1, :4]))
+    stride = len(surfels) / max(len(scan), 1)
+    things = Things(scan, np.full(len(scan), stride * SPACING / PATCH), stride)
+    counts = count_things(models.map.field, pose, things)
+    to_beat = log_evidence(counts) + BENT
+    if best_evidence(sum(counts[:3])) < to_beat:
+        return None
+    best = None
+    for place in places_near(
+        models.field, models.matcher, things, Place(pose, NEARBY), models.rng, 3
+    ):
+        evidence = log_evidence(count_things(models.map.field, place.pose, things))
+        turned = abs(between(pose, place.pose)[2]) > 2 * BASIN[1]
+        if evidence > to_beat and (turned or log_evidence(counts) < -BENT):
+            best, to_beat = place, evidence
+    return best
