@@ -89,6 +89,8 @@ class Subscriptions:
         pipeline, subscribe = self._pipeline, partial(endpoints.subscribe, message_type, topic)
         if message_type is OccupancyGrid:
             subscriber = subscribe(latched(), pipeline.on_map)
+        elif message_type is PoseWithCovarianceStamped:
+            subscriber = subscribe(best_effort(10), pipeline.on_pose_fix)
         elif message_type is Odometry:
             subscriber = subscribe(
                 best_effort(100),

@@ -1,5 +1,6 @@
 """The topics that parameters name, and which names cannot serve."""
 
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
@@ -16,6 +17,7 @@ TYPES = {
     "cloud_topic": PointCloud2,
     "odom_topic": Odometry,
     "map_topic": OccupancyGrid,
+    "fix_topic": PoseWithCovarianceStamped,
 }
 FIXED_TOPICS = (
     "/clock",

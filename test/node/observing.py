@@ -24,3 +24,10 @@ def values(diagnostics):
 def set_parameter(rig, name, value):
     request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
     return rig.call(SetParameters, "pf_localization/set_parameters", request).results[0]
+
+
+def start_of(drive):
+    """The parameters that give the node the drive's true start."""
+    x, y, yaw = drive.true_pose(0)
+    pose = {"initial_pose_x": x, "initial_pose_y": y, "initial_pose_yaw": yaw}
+    return {"set_initial_pose": True, **pose}

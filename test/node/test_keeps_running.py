@@ -28,7 +28,7 @@ FAULTS = """
 import os, time
 from pathlib import Path
 from pf_localization.localizer.localizer import Localizer
-from pf_localization.models.likelihood_field import LikelihoodField
+from pf_localization.models.sensor.likelihood_field import LikelihoodField
 
 def with_fault(name, function):
     def faulty(*args, **kwargs):

@@ -12,16 +12,22 @@ from pf_localization.inputs.result import Result
 from pf_localization.inputs.status import Status
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.node.internal_errors import InternalErrors
+from pf_localization.node.publishers.sensor_health import SensorHealth, calibration_values
 from pf_localization.node.publishers.status_log import StatusLog
 from pf_localization.node.ros.endpoints import Endpoints, latched, reliable
 
 PERIOD = 1.0  # s between diagnostics; a change of state goes out at once
 ERROR_SHOWN_FOR = 10.0  # s that an internal error raises the level
 LEVELS = {
-    State.WAITING: (DiagnosticStatus.ERROR, "error"),
-    State.SEARCHING: (DiagnosticStatus.WARN, "warning"),
-    State.TRACKING: (DiagnosticStatus.OK, "info"),
-    State.LOST: (DiagnosticStatus.ERROR, "error"),
+    "info": DiagnosticStatus.OK,
+    "warning": DiagnosticStatus.WARN,
+    "error": DiagnosticStatus.ERROR,
+}
+STATE_LEVELS = {
+    State.WAITING: "error",
+    State.SEARCHING: "warning",
+    State.TRACKING: "info",
+    State.LOST: "error",
 }
 
 
@@ -48,6 +54,7 @@ class Diagnostics:
         self._estimate: Estimate | None = None
         self._scans = 0
         self._status_log = StatusLog()
+        self._sensors = SensorHealth(self.notify)
         # Since the last diagnostics, in s.
         self._latencies: list[float] = []
         self._update_times: list[float] = []
@@ -58,6 +65,7 @@ class Diagnostics:
     def record(self, result: Result, now: float) -> None:
         """Take note of a scan whose result went out at `now`."""
         self._estimate = result.estimate
+        self._sensors.record(result, now)
         self._scans += 1
         self._latencies.append(now - result.arrival)
         self._update_times.append(result.seconds)
@@ -69,20 +77,9 @@ class Diagnostics:
         elif now < self._next:
             return
         self._next = now + PERIOD
-        name = self._node.get_fully_qualified_name().lstrip("/")
-        level, text = LEVELS[status.state][0], f"{status.state.value}: {status.reason}"
-        if now - self._errors.latest_at < ERROR_SHOWN_FOR:
-            level = max(level, DiagnosticStatus.WARN)
-            text += f"; internal error: {self._errors.latest}"
-        values = self._values(status, pipeline)
-        diagnosis = DiagnosticStatus(
-            level=level,
-            name=f"{name}: localization",
-            message=text,
-            hardware_id=name,
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        message = DiagnosticArray(
+            status=[self._of_localization(status, pipeline, now), self._of_sensors(pipeline, now)]
         )
-        message = DiagnosticArray(status=[diagnosis])
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._diagnostics.publish(message)
         self._latencies.clear()
@@ -94,7 +91,37 @@ class Diagnostics:
 
     def log_changes(self, status: Status, now: float) -> None:
         if self._status_log.is_due(status, now):
-            log(self._node, LEVELS[status.state][1], f"{status.state.value}: {status.reason}")
+            log(self._node, self._level(status), f"{status.state.value}: {status.reason}")
+
+    def _level(self, status: Status) -> str:
+        off_map = status.state is State.TRACKING and self._estimate and self._estimate.off_map
+        return "warning" if off_map else STATE_LEVELS[status.state]
+
+    def _of_localization(self, status: Status, pipeline: Pipeline, now: float) -> DiagnosticStatus:
+        level, text = LEVELS[self._level(status)], f"{status.state.value}: {status.reason}"
+        if now - self._errors.latest_at < ERROR_SHOWN_FOR:
+            level = max(level, DiagnosticStatus.WARN)
+            text += f"; internal error: {self._errors.latest}"
+        return self._diagnosis("localization", level, text, self._values(status, pipeline))
+
+    def _of_sensors(self, pipeline: Pipeline, now: float) -> DiagnosticStatus:
+        faults = self._sensors.faults(pipeline, now)
+        level = max((LEVELS[fault.level] for fault in faults), default=DiagnosticStatus.OK)
+        text = "; ".join(fault.text for fault in faults) or "no fault found"
+        values = {f"fault: {fault.kind}": fault.text for fault in faults}
+        return self._diagnosis("sensors", level, text, values | calibration_values(pipeline))
+
+    def _diagnosis(
+        self, subject: str, level: bytes, text: str, values: dict[str, str]
+    ) -> DiagnosticStatus:
+        name = self._node.get_fully_qualified_name().lstrip("/")
+        return DiagnosticStatus(
+            level=level,
+            name=f"{name}: {subject}",
+            message=text,
+            hardware_id=name,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
 
     def _values(self, status: Status, pipeline: Pipeline) -> dict[str, str]:
         estimate = None if status.state is State.WAITING else self._estimate
