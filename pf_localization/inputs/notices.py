@@ -1,5 +1,6 @@
 """What the inputs have to tell the user."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -30,11 +31,9 @@ class Notifier:
             self._listener(Notice(level, kind, text, self.now))
 
     def set_fault(self, level: str, kind: str, text: str) -> None:
-        """A fault that lasts. It is told once, and again only if its level changes or it recurs."""
-        known = self.faults.get(kind)
-        self.faults[kind] = Notice(level, kind, text, known.time if known else self.now)
-        if not known or known.level != level:
-            self.tell(level, kind, text, repeat_after=0.0 if known else REPEAT_AFTER)
-
-    def clear_fault(self, kind: str) -> None:
-        self.faults.pop(kind, None)
+        """A fault that lasts until its text is empty. Only an error is told when it recurs."""
+        known = self.faults.pop(kind, None)
+        if text:
+            self.faults[kind] = Notice(level, kind, text, known.time if known else self.now)
+            if not known or known.level != level:
+                self.tell(level, kind, text, repeat_after=0.0 if level == "error" else math.inf)

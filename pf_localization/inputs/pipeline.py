@@ -8,7 +8,7 @@ from typing import Any
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.inputs import messages
+from pf_localization.inputs import messages, sensor_faults
 from pf_localization.inputs.given_poses import GivenPoses
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
@@ -142,7 +142,10 @@ class Pipeline:
         return self._process(math.inf)
 
     def status(self, now: float) -> Status:
-        reason = missing_input(self.parameters, self._maps, self._scans, self._odometry, now)
+        reason = "; ".join(fault.text for fault in self.faults() if fault.level == "error")
+        reason = reason or missing_input(
+            self.parameters, self._maps, self._scans, self._odometry, now
+        )
         if reason:
             return Status(State.WAITING, reason)
         return Status(self._updater.last.estimate.state, describe(self._updater.last.estimate))
@@ -153,12 +156,9 @@ class Pipeline:
 
     def calibration(self) -> dict[str, Any]:
         """What the drive has shown so far, as in summary.json; None for what it has not."""
-        lidars = {
-            lidar.frame: {"clock_offset_s": None, "mounting": None}
-            for lidar in self._queue.lidars.values()
-        }
-        odometry = {"scale": None, "turn_scale": None, "veer_rad_per_m": None}
-        return {"lidars": lidars, "odometry": odometry}
+        best = self._updater.corrections.best_calibrated
+        wheels = best.calibrator.values if best else None
+        return sensor_faults.summary(self._queue.lidars.values(), wheels)
 
     def memory(self) -> Memory | None:
         """What to save for a restart; None unless tracking."""
@@ -216,8 +216,8 @@ class Pipeline:
         self._notifier.now = arrival
         stamp_ns, frame = messages.stamp_ns(message.header), frame_name(message.header.frame_id)
         try:
-            self._queue.add(topic, frame, read(message, self.parameters), stamp_ns, arrival)
-            self._scans.beat(arrival)
+            if self._queue.add(topic, frame, read(message, self.parameters), stamp_ns, arrival):
+                self._scans.beat(arrival)
         except LocalizationError as error:
             self._skip(kind, error)
             self._queue.held.append(HeldScan(None, None, stamp_ns, arrival, dropped="bad message"))

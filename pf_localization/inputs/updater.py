@@ -3,10 +3,12 @@
 import time as clock
 from collections import Counter
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
-from pf_localization.geometry.se2 import Pose, between, compose, invert
+from pf_localization.geometry.se2 import FloatArray, Pose, between, compose, invert
+from pf_localization.inputs.corrections import Corrections
 from pf_localization.inputs.given_poses import GivenPoses
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
 from pf_localization.inputs.lidar.sensor import Lidar
@@ -21,6 +23,10 @@ from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
 
 COMPANION_AGE = 0.25  # s for which one lidar's scan is joined to the others'
+
+
+def _is_mapped(localizer: Localizer, pose: Pose | None, points: FloatArray) -> bool:
+    return pose is None or localizer.fit_at(pose, Scan.from_points(points)) > 0.2
 
 
 class Updater:
@@ -38,10 +44,13 @@ class Updater:
         self.recalled: Memory | None = None  # to offer with the next scan
         self.last = Result(0, 0, 0.0, Estimate(State.WAITING))  # of the last scan that was used
         self.dropped: Counter[str] = Counter()
+        self.corrections = Corrections(queue, notifier)
         self._parameters, self._odometry, self._queue = parameters, odometry, queue
         self._poses, self._executor, self._notifier = poses, executor, notifier
 
     def set_parameters(self, parameters: Parameters) -> None:
+        if parameters.calibrate != self._parameters.calibrate:
+            self.corrections.forget()
         self._parameters = parameters
         if self.localizer:
             self.localizer.set_parameters(parameters)
@@ -71,26 +80,30 @@ class Updater:
         if not held.dropped and lidar and lidar.latest and held.time < lidar.latest[0]:
             held.dropped = "out of order"
         if held.dropped or not (localizer and lidar and held.sweep):
-            cause = held.dropped or "no map"
-            self.dropped[cause] += 1
-            waiting = Estimate(State.WAITING)
-            return Result(held.stamp_ns, held.stamp_ns, held.arrival, waiting, dropped=cause)
+            return self._drop(held, held.dropped or "no map")
 
         started = clock.perf_counter()
         self._odometry.in_use = True
-        odometry = track.at(held.time)
+        odometry, calibrate = track.at(held.time), self._parameters.calibrate
+        scan = self.corrections.scan(held, track, calibrate)
+        if self.corrections.mounting_is_wrong:
+            localizer.search_globally()  # the pose so far is of no use
+            return self._drop(held, "wrong mounting")
         self._poses.apply(localizer, track, odometry)
         if self.recalled:
             localizer.recall(self.recalled)
             self.recalled = None
-        sweep, duration = held.sweep, held.duration
-        scan = lidar.deskew(sweep, held.mounting, track, held.time, duration, localizer.support)
         lidar.latest = (held.time, odometry, scan)
         scan = self._joined(lidar, scan, held.time, odometry)
         if not len(scan):
             self._notifier.tell("warning", "no_returns", "no returns: going on by odometry alone")
         refused = localizer.poses_refused
-        estimate = localizer.update(scan, odometry, held.time)
+        estimate = localizer.update(scan, self.corrections.odometry(odometry), held.time)
+        self.corrections.find_attachments(
+            lidar, track, partial(_is_mapped, localizer, estimate.pose)
+        )
+        if calibrate:
+            estimate = self.corrections.widened(estimate, lidar, track, held.time)
         if localizer.poses_refused > refused:
             text = "the given pose was not taken, as the scans do not fit the map well there"
             self._notifier.tell("warning", "pose_refused", text)
@@ -111,6 +124,11 @@ class Updater:
             scan=scan,
         )
         return self.last
+
+    def _drop(self, held: HeldScan, cause: str) -> Result:
+        self.dropped[cause] += 1
+        waiting = Estimate(State.WAITING)
+        return Result(held.stamp_ns, held.stamp_ns, held.arrival, waiting, dropped=cause)
 
     def _joined(self, lidar: Lidar, scan: Scan, time: float, odometry: Pose) -> Scan:
         """The scan together with what the other lidars have just seen."""

@@ -141,14 +141,6 @@ class Localizer:
         """The share of a scan that would end on walls from `pose`."""
         return share_on_walls(self._models.map.field, pose, scan.thinned(120))
 
-    def support(self, scan: Scan, odometry: Pose) -> float:
-        """How well a scan can be made to fit near the tracked pose; 0 if there is none."""
-        if not self._belief.tracked or not self._anchor[0]:
-            return 0.0
-        pose = compose(self._belief.tracked.pose, between(self._anchor[0], odometry))
-        nearby = np.diag([0.1**2, 0.1**2, 0.05**2])
-        return self._models.matcher.match(scan.thinned(120), pose, pose, nearby).support
-
     def update(self, scan: Scan, odometry: Pose | None = None, time: float = math.nan) -> Estimate:
         """Take one scan at `time`, s, with the base's pose in the odometry frame, if any."""
         require(scan, Scan, "a Scan")

@@ -10,6 +10,7 @@ from pf_localization.inputs.lidar.sweeps import Sweep
 from pf_localization.inputs.notices import Notifier
 from pf_localization.inputs.odometry.source import Odometry
 from pf_localization.inputs.odometry.track import MAX_EXTRAPOLATION
+from pf_localization.inputs.sensor_faults import tell_of_clock
 from pf_localization.limits import MAX_LIDARS
 
 SAME_CLOCK = 1.0  # s; stamps farther apart than this, for the same arrival, are on two clocks
@@ -29,8 +30,13 @@ class HeldScan:
     arrival: float
     duration: float = 0.0  # s of the sweep
     time: float = math.nan  # the stamp on the odometry's clock, once paired
-    mounting: se3.Transform = se3.IDENTITY
+    mounting: se3.Transform | None = None  # on TF
     dropped: str | None = None  # the cause
+
+    @property
+    def end(self) -> float:
+        """Seconds from the stamp to the last beam measured, as the message claims."""
+        return max(self.duration, 0.0) + (self.sweep.delay if self.sweep else 0.0)
 
 
 class ScanQueue:
@@ -40,7 +46,8 @@ class ScanQueue:
         self._odometry, self._notifier, self._live = odometry, notifier, live
         self._patience = MIN_WAIT  # s
 
-    def add(self, topic: str, frame: str, sweep: Sweep, stamp_ns: int, arrival: float) -> None:
+    def add(self, topic: str, frame: str, sweep: Sweep, stamp_ns: int, arrival: float) -> bool:
+        """False if the scan is stale, and so no sign of life."""
         lidar = self.lidars.get((topic, frame))
         if lidar is None:
             if len(self.lidars) >= MAX_LIDARS:
@@ -51,7 +58,9 @@ class ScanQueue:
             text = f"beam timing of {frame!r} does not fit its scan period and is disregarded"
             self._notifier.tell("warning", "beam_timing", text, repeat_after=math.inf)
         self._odometry.find_frames(frame)
-        self.held.append(HeldScan(lidar, sweep, stamp_ns, arrival, duration))
+        dropped = "frozen lidar" if self._is_stale(lidar, sweep, arrival) else None
+        self.held.append(HeldScan(lidar, sweep, stamp_ns, arrival, duration, dropped=dropped))
+        return not dropped
 
     def release(self, now: float, tolerance: float) -> list[HeldScan]:
         """The scans that are paired or given up on, in stamp order."""
@@ -84,9 +93,27 @@ class ScanQueue:
             if newer * seconds_each > MAX_BACKLOG:
                 scan.dropped = scan.dropped or "overload"
 
+    def _is_stale(self, lidar: Lidar, sweep: Sweep, arrival: float) -> bool:
+        track, repeats = self._odometry.track, lidar.repeats
+        # In the open, a scan with no returns is the same wherever the robot goes.
+        if not (track.times and lidar.latest and len(lidar.latest[2])):
+            return False
+        was_frozen = repeats.frozen
+        stale = repeats.is_stale(sweep.readings, track.at(track.times[-1]), arrival)
+        if repeats.frozen != was_frozen:
+            all_frozen = all(each.repeats.frozen for each in self.lidars.values())
+            for each in self.lidars.values():
+                text = (
+                    f"lidar {each.frame!r} is frozen: it repeats one scan while the robot moves."
+                    " Check its cable, power and driver"
+                )
+                level, kind = "error" if all_frozen else "warning", f"frozen_lidar:{each.frame}"
+                self._notifier.set_fault(level, kind, text * each.repeats.frozen)
+        return stale
+
     def _order(self, scan: HeldScan) -> float:
         if scan.lidar and scan.lidar.own_clock and self._odometry.track.times:
-            return self._odometry.clock_at(scan.arrival)[1] - max(scan.duration, 0.0)
+            return self._odometry.clock_at(scan.arrival)[1] - scan.end
         return scan.stamp_ns / 1e9
 
     def _pair(self, scan: HeldScan, expired: bool, now: float) -> bool:
@@ -99,7 +126,8 @@ class ScanQueue:
         scan.time = math.nan if time is None else time
         if not (expired or scan.dropped):
             lookahead = LIVE_LOOKAHEAD if self._live else 1e-6
-            if time is None or time + max(scan.duration, 0.0) > track.times[-1] + lookahead:
+            end = max(scan.end - lidar.timing.offset, 0.0)
+            if time is None or time + end > track.times[-1] + lookahead:
                 return False
         stopped = expired and self._live and odometry.heartbeat.silence(now)
         if time is None or stopped or not track.covers(time):
@@ -113,7 +141,7 @@ class ScanQueue:
             lidar.assumed_at_base = True
             text = f"TF has no mounting for {lidar.frame!r}: assuming that it sits at the base"
             self._notifier.tell("warning", f"no_mounting:{lidar.frame}", text)
-        scan.mounting = mounting or se3.IDENTITY
+        scan.mounting = mounting
         return True
 
     def _time_of(self, scan: HeldScan, lidar: Lidar, expired: bool) -> float | None:
@@ -121,11 +149,13 @@ class ScanQueue:
         odometry = self._odometry
         stamp, newest = scan.stamp_ns / 1e9, odometry.track.times[-1]
         earliest, likely, latest = odometry.clock_at(scan.arrival)
-        by_arrival = likely - max(scan.duration, 0.0)
+        by_arrival = likely - scan.end
         if lidar.own_clock:
             if not self._on_time(stamp, scan.arrival):
+                lidar.clock_gap = stamp - by_arrival
                 return by_arrival
-            lidar.own_clock = False
+            lidar.own_clock, lidar.clock_gap = False, 0.0
+            tell_of_clock(lidar, self._notifier)
 
         # Scans that came later are on the odometry's clock: is this one a glitch, or left behind?
         overtaken = lidar.arrival > scan.arrival and self._on_time(lidar.stamp, lidar.arrival)
@@ -147,12 +177,8 @@ class ScanQueue:
             return None
         if not flowing:
             return None  # the odometry may be catching up, or about to show the same jump
-        lidar.stamps_agreed, lidar.own_clock = False, True
-        text = (
-            f"stamps of {lidar.frame!r} are {stamp - likely:+.1f} s from the odometry's: pairing by"
-            " arrival. Check use_sim_time and that the computers' clocks agree"
-        )
-        self._notifier.tell("warning", f"clock_offset:{lidar.frame}", text, math.inf)
+        lidar.stamps_agreed, lidar.own_clock, lidar.clock_gap = False, True, stamp - by_arrival
+        tell_of_clock(lidar, self._notifier)
         return by_arrival
 
     def _on_time(self, stamp: float, arrival: float) -> bool:

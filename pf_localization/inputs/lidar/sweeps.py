@@ -1,7 +1,8 @@
-"""A LaserScan or PointCloud2 as beams in the base frame."""
+"""A LaserScan or PointCloud2 as returns in the base frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,19 @@ from numpy.typing import NDArray
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.geometry.se2_kernels import TAU, cos_sin
-from pf_localization.inputs.messages import Message
+from pf_localization.inputs.lidar.point_times import NO_TIMES, TIME_FIELDS, read_point_times
+from pf_localization.inputs.messages import Message, stamp_ns
 from pf_localization.kernels import kernel
 from pf_localization.limits import MAX_BEAMS, MAX_CLOUD_POINTS
-from pf_localization.models.scan import MAX_RANGE, Scan
+from pf_localization.models.scan import MAX_RANGE
 from pf_localization.parameters import Parameters
 
 MIN_RANGE = 0.01  # m; drivers write 0 or a few millimetres for no return
 CLOUD_BEAMS = 720
-_FIELD_TYPES = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64
+FLOOR_BAND = 0.2  # of the lidar's height: a beam that ends lower may have met the floor
+MIN_HEIGHT = 0.05  # m; with the lidar lower in the base frame, that frame is not on the floor
+# PointField's datatypes. The last two are 64-bit integers, which newer distributions add.
+_FIELD_TYPES = {5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +31,20 @@ class LaserSweep:
     angles: tuple[float, float]  # the first, and the increment
     limits: tuple[float, float]  # m; a return lies strictly between
     duration: float  # s from the first beam to the last, as the message claims
+    delay: float = 0.0  # s from the stamp to the first beam
 
-    def to_scan(self, mounting: FloatArray, path: FloatArray) -> Scan:
-        """Place the beams.
+    @property
+    def readings(self) -> NDArray[np.float32]:
+        return self.ranges
 
-        Args:
-            mounting: (3, 4), the lidar in the base frame.
-            path: (K, 3), K ≥ 2: where the base was as the beams were measured, at even steps
-                from the first beam to the last, relative to where it was at the stamp.
-        """
-        return Scan(_place_beams(self.ranges, self.angles, self.limits, mounting, path))
+    @property
+    def circle(self) -> float:
+        """The share of a full turn that the beams cover."""
+        return min(abs(self.angles[1]) * len(self.ranges) / TAU, 1.0)
+
+    def returns(self, mounting: FloatArray) -> FloatArray:
+        """As in `TimedScan`, less those on the floor. `mounting` is (3, 4), in the base frame."""
+        return _place_beams(self.ranges, self.angles, self.limits, mounting)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +52,18 @@ class CloudSweep:
     points: NDArray[np.float32]  # (3, N) in the sensor's frame
     heights: tuple[float, float]  # m above the base
     limits: tuple[float, float]
+    shares: NDArray[np.float32] = field(default_factory=lambda: NO_TIMES.shares)
+    delay: float = 0.0
     duration: float = 0.0
+    circle: float = 0.0  # a point's direction says nothing about its time
 
-    def to_scan(self, mounting: FloatArray, path: FloatArray) -> Scan:
-        """The nearest point of the height band in each direction. A cloud is taken as instant."""
-        nearest = _nearest_in_band(self.points, self.heights, self.limits, mounting)
-        return Scan.from_points(nearest, (mounting[0, 3], mounting[1, 3]))
+    @property
+    def readings(self) -> NDArray[np.float32]:
+        return self.points
+
+    def returns(self, mounting: FloatArray) -> FloatArray:
+        """The nearest point of the height band in each direction."""
+        return _nearest_in_band(self.points, self.shares, self.heights, self.limits, mounting)
 
 
 Sweep = LaserSweep | CloudSweep
@@ -69,25 +84,35 @@ def read_laser_scan(message: Message, parameters: Parameters) -> LaserSweep:
 
 
 def read_point_cloud(message: Message, parameters: Parameters) -> CloudSweep:
-    height, width, step = message.height, message.width, message.point_step
+    height, width = message.height, message.width
     if height * width > MAX_CLOUD_POINTS:
         raise LocalizationError(f"it has {height * width:,} points, over {MAX_CLOUD_POINTS:,}")
-    fields = {field.name: field for field in message.fields if field.datatype in _FIELD_TYPES}
-    if not {"x", "y", "z"} <= fields.keys():
+    fields = {each.name: each for each in message.fields if each.datatype in _FIELD_TYPES}
+    if not all(name in fields and "f" in _FIELD_TYPES[fields[name].datatype] for name in "xyz"):
         raise LocalizationError("it has no floating-point fields x, y and z")
-    points = np.empty((3, height, width), np.float32)
-    strides = (max(message.row_step, width * step), step)
+    points, times = np.empty((3, height, width), np.float32), NO_TIMES
     for axis, name in enumerate("xyz" if points.size else ""):
-        field = fields[name]
-        kind = (">" if message.is_bigendian else "<") + _FIELD_TYPES[field.datatype]
-        try:
-            column = np.ndarray((height, width), kind, message.data, field.offset, strides)
-        except (TypeError, ValueError) as error:
-            raise LocalizationError(f"its data is too short for {height} x {width}") from error
         with np.errstate(over="ignore", invalid="ignore"):
-            points[axis] = column
+            points[axis] = _column(message, fields[name])
+    points = points.reshape(3, -1)
+    timed = next((fields[name] for name in TIME_FIELDS if name in fields), None)
+    if timed and points.size:
+        measured = np.isfinite(points[0]) & (points[0] != 0)
+        stamp = stamp_ns(message.header) / 1e9
+        times = read_point_times(_column(message, timed).ravel(), measured, stamp)
     heights = (parameters.cloud_min_height, parameters.cloud_max_height)
-    return CloudSweep(points.reshape(3, -1), heights, _range_limits(parameters, 0.0, 0.0))
+    return CloudSweep(points, heights, _range_limits(parameters, 0.0, 0.0), *times)
+
+
+def _column(cloud: Message, point_field: Message) -> NDArray[Any]:
+    """(height, width): one field of every point, in place."""
+    shape = (cloud.height, cloud.width)
+    strides = (max(cloud.row_step, cloud.width * cloud.point_step), cloud.point_step)
+    kind = (">" if cloud.is_bigendian else "<") + _FIELD_TYPES[point_field.datatype]
+    try:
+        return np.ndarray(shape, kind, cloud.data, point_field.offset, strides)
+    except (TypeError, ValueError) as error:
+        raise LocalizationError(f"its data is too short for {shape[0]} x {shape[1]}") from error
 
 
 def _range_limits(parameters: Parameters, shortest: float, longest: float) -> tuple[float, float]:
@@ -106,43 +131,36 @@ def _place_beams(
     ranges: NDArray[np.float32],
     angles: tuple[float, float],
     limits: tuple[float, float],
-    mounting: FloatArray,
-    path: FloatArray,
+    m: FloatArray,
 ) -> FloatArray:
-    beams = np.empty((len(ranges), 4))
-    count = 0
-    legs_per_beam = (len(path) - 1) / max(len(ranges) - 1, 1)
+    returns, count = np.empty((len(ranges), 3)), 0
+    floor = FLOOR_BAND * m[2, 3] if m[2, 3] >= MIN_HEIGHT else -math.inf
     for beam in range(len(ranges)):
         reach = float(ranges[beam])
         if not limits[0] < reach < limits[1]:
             continue
         cos, sin = cos_sin(angles[0] + beam * angles[1])
-        end_x = mounting[0, 3] + reach * (mounting[0, 0] * cos + mounting[0, 1] * sin)
-        end_y = mounting[1, 3] + reach * (mounting[1, 0] * cos + mounting[1, 1] * sin)
-        leg = min(int(beam * legs_per_beam), len(path) - 2)
-        late = beam * legs_per_beam - leg
-        x = path[leg, 0] + late * (path[leg + 1, 0] - path[leg, 0])
-        y = path[leg, 1] + late * (path[leg + 1, 1] - path[leg, 1])
-        cos, sin = cos_sin(path[leg, 2] + late * (path[leg + 1, 2] - path[leg, 2]))
-        beams[count, 0] = x + cos * end_x - sin * end_y
-        beams[count, 1] = y + sin * end_x + cos * end_y
-        beams[count, 2] = x + cos * mounting[0, 3] - sin * mounting[1, 3]
-        beams[count, 3] = y + sin * mounting[0, 3] + cos * mounting[1, 3]
+        if m[2, 3] + reach * (m[2, 0] * cos + m[2, 1] * sin) < floor:
+            continue
+        returns[count, 0] = m[0, 3] + reach * (m[0, 0] * cos + m[0, 1] * sin)
+        returns[count, 1] = m[1, 3] + reach * (m[1, 0] * cos + m[1, 1] * sin)
+        returns[count, 2] = beam / max(len(ranges) - 1, 1)
         count += 1
-    return beams[:count]
+    return returns[:count]
 
 
 @kernel
 def _nearest_in_band(
     points: NDArray[np.float32],
+    shares: NDArray[np.float32],
     heights: tuple[float, float],
     limits: tuple[float, float],
     m: FloatArray,
 ) -> FloatArray:
-    """(CLOUD_BEAMS, 2) ends in the base frame, in the order of their angles; NaN where none."""
-    ends, ranges = np.empty((CLOUD_BEAMS, 2)), np.empty(CLOUD_BEAMS)
+    """The returns come in the order of their angles."""
+    ends, ranges = np.empty((CLOUD_BEAMS, 3)), np.empty(CLOUD_BEAMS)
     for beam in range(CLOUD_BEAMS):
-        ends[beam, 0], ends[beam, 1], ranges[beam] = math.nan, math.nan, limits[1]
+        ranges[beam] = limits[1]
     for i in range(points.shape[1]):
         x, y, z = points[0, i], points[1, i], points[2, i]
         if not heights[0] <= m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3] <= heights[1]:
@@ -151,9 +169,16 @@ def _nearest_in_band(
             m[0, 0] * x + m[0, 1] * y + m[0, 2] * z,
             m[1, 0] * x + m[1, 1] * y + m[1, 2] * z,
         )
-        reach = math.sqrt(ahead * ahead + left * left)
-        if limits[0] < reach < limits[1]:
+        reach, share = math.sqrt(ahead * ahead + left * left), shares[i] if len(shares) else 0.0
+        if limits[0] < reach < limits[1] and 0 <= share <= 1:
             beam = int((math.atan2(left, ahead) / TAU + 0.5) * CLOUD_BEAMS) % CLOUD_BEAMS
             if reach < ranges[beam]:
-                ends[beam, 0], ends[beam, 1], ranges[beam] = m[0, 3] + ahead, m[1, 3] + left, reach
-    return ends
+                ends[beam, 0], ends[beam, 1], ends[beam, 2] = m[0, 3] + ahead, m[1, 3] + left, share
+                ranges[beam] = reach
+    count = 0
+    for beam in range(CLOUD_BEAMS):
+        if ranges[beam] < limits[1]:
+            for part in range(3):
+                ends[count, part] = ends[beam, part]
+            count += 1
+    return ends[:count]

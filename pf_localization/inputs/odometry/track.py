@@ -3,10 +3,13 @@
 import math
 from bisect import bisect_left
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import chain, pairwise
+
+import numpy as np
 
 from pf_localization.geometry.se2 import (
     IDENTITY,
+    FloatArray,
     Pose,
     between,
     compose,
@@ -84,6 +87,12 @@ class OdometryTrack:
             time = min(time, 2 * times[after] - times[before])
         fraction = (time - times[before]) / (times[after] - times[before])
         return interpolate(self._poses[before], self._poses[after], fraction)
+
+    def stretch(self, start: float, end: float) -> tuple[FloatArray, FloatArray]:
+        """The times and (N, 3) continuous poses of the samples that span these times."""
+        span = slice(max(bisect_left(self.times, start) - 1, 0), bisect_left(self.times, end) + 1)
+        poses = np.fromiter(chain.from_iterable(self._poses[span]), float)
+        return np.array(self.times[span]), poses.reshape(-1, 3)
 
     def reported_at(self, time: float) -> Pose:
         """The pose as the odometry frame itself has it, resets and all."""

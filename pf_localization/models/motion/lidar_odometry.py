@@ -15,7 +15,6 @@ from pf_localization.geometry.matrices import (
 )
 from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, compose, is_near
 from pf_localization.kernels import kernel
-from pf_localization.models.calibration import OdometryCalibration
 from pf_localization.models.motion import alignment
 from pf_localization.models.motion.alignment import AGREEING, INFORMATION
 from pf_localization.models.motion.increment import Increment
@@ -66,7 +65,6 @@ class LidarOdometry:
     def __init__(self, wheels: MotionModel) -> None:
         self.wheels = wheels
         self.local_map = LocalMap()
-        self.calibration = OdometryCalibration()
         self.pose, self.run = IDENTITY, 0
         self.travel = 0.0  # m
         self._rng = np.random.default_rng(0)
@@ -96,9 +94,7 @@ class LidarOdometry:
         """Take one scan, with the base's pose in the odometry frame if there is one."""
         view = self.view = view_of(scan)
         seconds = max(abs(time - (time if self._time is None else self._time)), 0.01)
-        reported = None
-        if odometry and self._odometry:
-            reported = self.calibration.corrected(between(self._odometry, odometry))
+        reported = between(self._odometry, odometry) if odometry and self._odometry else None
         ways = self._ways(reported, seconds)
         fitted = self._fit(view, ways, time, reported is not None)
         best, self._shares, covariance = alignment.mix(fitted)
@@ -186,8 +182,6 @@ class LidarOdometry:
         self._missed = (x, y)
         faded = self._worst_missed * math.exp(-seen * seconds / FORGIVEN_AFTER)
         self._worst_missed = max(faded, math.hypot(x, y) - SCALE_ERROR)
-        if seen > 0.5:
-            self.calibration.learn(reported, step)
 
     def _remember(self, view: View, time: float) -> bool:
         if not len(view.surfels):

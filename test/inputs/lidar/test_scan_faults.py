@@ -84,7 +84,7 @@ def uncorrected():
     run = Run(**RACER)
     for event in run.on("/scan"):
         event.message.time_increment = 0.0
-    return rms(run.play())
+    return rms(run.play(calibrate=False))
 
 
 def test_skewed_scans_are_straightened(uncorrected):

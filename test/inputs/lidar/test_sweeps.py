@@ -12,6 +12,7 @@ from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import transform_points
 from pf_localization.inputs.lidar.sweeps import CLOUD_BEAMS, read_laser_scan, read_point_cloud
 from pf_localization.limits import MAX_BEAMS
+from pf_localization.models.timed_scan import TimedScan
 from pf_localization.parameters import Parameters
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar
@@ -22,6 +23,10 @@ HEADER, LEVEL, STILL = messages.header(0, "laser"), np.eye(3, 4), np.zeros((2, 3
 def any_mounting(rng):
     rotation = np.linalg.qr(rng.normal(size=(3, 3)))[0]
     return np.column_stack([rotation, rng.uniform(-1, 1, 3)])
+
+
+def scan_of(sweep, mounting=LEVEL, path=STILL):
+    return TimedScan(sweep.returns(mounting), tuple(mounting[:2, 3])).deskewed(path)
 
 
 def scan_message(ranges, first=0.0, increment=0.01):
@@ -39,9 +44,11 @@ def test_beams_are_placed_as_the_formula_says(seed, count, poses):
         if 0.05 < reach < 12 * 0.999:
             angle, along = first + beam * increment, beam / max(count - 1, 1) * (poses - 1)
             end = mounting @ (reach * math.cos(angle), reach * math.sin(angle), 0, 1)
+            if mounting[2, 3] >= 0.05 and end[2] < 0.2 * mounting[2, 3]:  # on the floor
+                continue
             base = [np.interp(along, range(poses), column) for column in path.T]
             expected.append(transform_points(base, np.array([end[:2], mounting[:2, 3]])))
-    beams = read_laser_scan(message, Parameters()).to_scan(mounting, path).beams
+    beams = scan_of(read_laser_scan(message, Parameters()), mounting, path).beams
     np.testing.assert_allclose(beams, np.reshape(expected, (-1, 4)), atol=1e-4)
 
 
@@ -58,14 +65,14 @@ def test_beams_are_placed_as_the_formula_says(seed, count, poses):
 def test_the_tightest_range_limits_that_are_set_count(limits, parameters, kept):
     message = scan_message([0, 0.002, 0.2, 1, 5, 10, 30, math.inf])
     message.range_min, message.range_max = limits
-    scan = read_laser_scan(message, Parameters(**parameters)).to_scan(LEVEL, STILL)
+    scan = scan_of(read_laser_scan(message, Parameters(**parameters)))
     assert np.hypot(*scan.points.T) == pytest.approx(kept, abs=1e-4)
 
 
 def test_a_missing_increment_follows_from_the_last_angle():
     message = scan_message([1, 1, 1])
     message.angle_increment, message.angle_max = 0.0, math.pi
-    scan = read_laser_scan(message, Parameters()).to_scan(LEVEL, STILL)
+    scan = scan_of(read_laser_scan(message, Parameters()))
     np.testing.assert_allclose(scan.points, [(1, 0), (0, 1), (-1, 0)], atol=1e-4)
 
 
@@ -92,7 +99,7 @@ def test_a_cloud_gives_the_nearest_point_of_the_band_in_each_direction(seed, kin
         if 0.1 <= z + mounting[2, 3] <= 1.5 and math.hypot(x, y) > 0.01:
             nearest[int((math.atan2(y, x) + math.pi) / math.tau * CLOUD_BEAMS)] = (x, y)
     expected = np.array([nearest[beam] for beam in sorted(nearest)]) + mounting[:2, 3]
-    scan = read_point_cloud(message, parameters).to_scan(mounting, STILL)
+    scan = scan_of(read_point_cloud(message, parameters), mounting)
     np.testing.assert_allclose(scan.points, expected, atol=1e-5)
 
 

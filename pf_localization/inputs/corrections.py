@@ -1,0 +1,99 @@
+"""Applying what the drive has shown about the sensors to the scans, the odometry and the pose."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, compose, invert
+from pf_localization.inputs import sensor_faults
+from pf_localization.inputs.lidar.attachments import IsMapped
+from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
+from pf_localization.inputs.lidar.sensor import Lidar
+from pf_localization.inputs.notices import Notifier
+from pf_localization.localizer.estimate import Estimate
+from pf_localization.models.calibration.values import Values
+from pf_localization.models.calibration.windows import Wheels
+from pf_localization.models.scan import Scan
+
+UNKNOWN_CLOCK = 0.07  # s; the standard deviation of a stamp's error, until the drive shows it
+SPEED_SPAN = 0.1  # s over which the base's speed is taken
+
+
+class Corrections:
+    def __init__(self, queue: ScanQueue, notifier: Notifier) -> None:
+        self._queue, self._notifier = queue, notifier
+        self._reported: Pose | None = None  # the wheels at the last scan
+        self._corrected = IDENTITY
+
+    @property
+    def best_calibrated(self) -> Lidar | None:
+        """The lidar that knows the wheels best."""
+        lidars = self._queue.lidars.values()
+        return max(lidars, key=lambda lidar: lidar.calibrator.values.fit.travel, default=None)
+
+    @property
+    def mounting_is_wrong(self) -> bool:
+        return any(map(sensor_faults.is_grossly_mounted, self._queue.lidars.values()))
+
+    def forget(self) -> None:
+        for lidar in self._queue.lidars.values():
+            lidar.forget()
+        self._notifier.faults.clear()
+
+    def scan(self, held: HeldScan, wheels: Wheels, calibrate: bool) -> Scan:
+        """The scan as seen from the base at its stamp, less what travels with the robot."""
+        assert held.lidar and held.sweep
+        lidar, notifier = held.lidar, self._notifier
+        lidar.raw = lidar.timed_scan(held.sweep, held.mounting, held.time, held.duration)
+        timed, calibrator = lidar.attachments.removed_from(lidar.raw), lidar.calibrator
+        before = calibrator.values
+        changed = calibrate and calibrator.observe(timed, wheels)
+        lidar.timing = calibrator.timing(timed)
+        if changed:
+            sensor_faults.tell_of_lidar(lidar, timed, notifier)
+            if lidar is self.best_calibrated:
+                sensor_faults.tell_of_wheels(calibrator, notifier)
+        scan = calibrator.deskew(timed, lidar.timing, wheels, held.time)
+        return scan if lidar.mounting else self._mounted(scan, before, calibrator.values)
+
+    def find_attachments(self, lidar: Lidar, wheels: Wheels, is_mapped: IsMapped) -> None:
+        """In the scan that `scan` was last given, once it has been placed on the map."""
+        assert lidar.raw
+        odometry = wheels.at(lidar.raw.middle - lidar.timing.offset)
+        if lidar.attachments.learn(lidar.raw, odometry, is_mapped):
+            sensor_faults.tell_of_attachments(lidar, self._notifier)
+
+    def odometry(self, reported: Pose) -> Pose:
+        """A continuous pose that moves as the scans should, for the wheels' pose at a scan."""
+        last, self._reported = self._reported, reported
+        if last is None or (lidar := self.best_calibrated) is None:
+            self._corrected = reported
+        else:
+            values = lidar.calibrator.values
+            step_of = values.scan_step if lidar.mounting else values.base_step
+            self._corrected = compose(self._corrected, step_of(between(last, reported)))
+        return self._corrected
+
+    def widened(self, estimate: Estimate, lidar: Lidar, wheels: Wheels, time: float) -> Estimate:
+        """With a covariance that also covers the errors of the lidar's mounting and clock."""
+        if estimate.pose is None or estimate.covariance is None:
+            return estimate
+        timing, values = lidar.timing, lidar.calibrator.values
+        seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)
+        step = between(wheels.at(time - SPEED_SPAN), wheels.at(time))
+        errors: FloatArray = np.array([step, values.likely_error if lidar.mounting else IDENTITY])
+        errors[0] *= seconds / SPEED_SPAN
+        cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
+        errors = errors @ ((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0))
+        return replace(estimate, covariance=estimate.covariance + errors.T @ errors)
+
+    def _mounted(self, scan: Scan, before: Values, values: Values) -> Scan:
+        """With no mounting on TF, the estimate places the scans."""
+        if values is not before and len(self._queue.lidars) == 1:
+            # The lidar stays where it is, so to the localizer it is the base that takes a step.
+            step = compose(before.likely_error, invert(values.likely_error))
+            self._corrected = compose(self._corrected, step)
+        if values.mirrored:
+            scan = Scan(scan.beams * (1, -1, 1, -1))
+        return scan.moved(values.likely_error)

@@ -1,0 +1,34 @@
+"""Telling a frozen lidar from a parked robot in a noiseless simulator: both repeat one scan."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pf_localization.geometry.se2 import IDENTITY, Pose, is_near, wrap_angle
+
+MOVED = (0.03, 0.03)  # m or rad of motion that changes any scan
+CREEP = 0.01  # rad/s by which a parked robot's odometry may turn
+FROZEN_AFTER = 0.3  # s; a driver that only sends each scan twice has not frozen
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self.frozen = False
+        self._readings: NDArray[np.float32] = np.empty(0, np.float32)
+        self._since = self._arrival = 0.0  # when this scan first came, and last
+        self._pose = IDENTITY  # where it was measured
+        self._moved = False
+
+    def is_stale(self, readings: NDArray[np.float32], odometry: Pose, arrival: float) -> bool:
+        """Whether this is the last scan again, although the robot has moved since."""
+        # By their bits, as NaN is not equal to itself.
+        if not np.array_equal(readings.view(np.uint32), self._readings.view(np.uint32)):
+            self._readings, self._pose, self._since = readings, odometry, arrival
+            self._moved = False
+        elif not self._moved:
+            self._moved = not is_near(self._pose, odometry, *MOVED)
+            creep = CREEP * abs(arrival - self._arrival)
+            turn = min(max(wrap_angle(odometry[2] - self._pose[2]), -creep), creep)
+            self._pose = (*self._pose[:2], self._pose[2] + turn)
+        self._arrival = arrival
+        self.frozen = self._moved and abs(arrival - self._since) >= FROZEN_AFTER
+        return self._moved

@@ -1,0 +1,1 @@
+"""What the drive shows about a lidar and the wheels: clock, sweep, mounting and scales."""
