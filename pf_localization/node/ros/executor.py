@@ -7,10 +7,11 @@ then. It runs no timers, clients or QoS events.
 """
 
 import time
+import warnings
 from collections.abc import Container
 from contextlib import AbstractContextManager, nullcontext
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
@@ -18,6 +19,14 @@ from rclpy.node import Node
 from pf_localization.node.ros.subscriber import Subscriber, take_all
 
 SHORTEST_PERIOD = 0.004  # s between wakes for messages; a flood is taken several at a time
+RESPONSE_PATIENCE = 5.0  # s for the middleware to discover a client that awaits a response
+
+
+class Response(NamedTuple):
+    service: Any
+    message: Any
+    header: Any  # of its request
+    deadline: float
 
 
 class Executor:
@@ -30,6 +39,7 @@ class Executor:
     def __init__(self, node: Node, guard: AbstractContextManager[None] | None = None) -> None:
         self.node = node
         self.subscribers: list[Subscriber] = []
+        self.unsent: list[Response] = []
         self._guard = guard or nullcontext()
         self._delivered_at = self._rest_until = time.monotonic()
 
@@ -42,6 +52,11 @@ class Executor:
         services = [each for each in self.node.services if each.srv_type not in deferred]
         requested = self._wait(services, timeout)
         now = self._deliver()
+        again, self.unsent = self.unsent, []
+        for response in again:
+            if now < response.deadline and response.service in self.node.services:
+                with self._guard:
+                    self._send(response)
         for service in requested:
             if service in self.node.services:  # an earlier request may have destroyed it
                 with self._guard:
@@ -97,4 +112,15 @@ class Executor:
             response = service.srv_type.Response()
             with self._guard:  # Nav2 would wait for ever for a response that never comes
                 response = service.callback(request, response)
-            service.send_response(response, header)
+            self._send(Response(service, response, header, time.monotonic() + RESPONSE_PATIENCE))
+
+    def _send(self, response: Response) -> None:
+        """Just after a start, a request can come before its client has been discovered.
+
+        rclpy then drops the response with a warning, and Nav2's manager would hang.
+        """
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            response.service.send_response(response.message, response.header)
+        if any("failed to send response" in str(each.message) for each in caught):
+            self.unsent.append(response)

@@ -32,6 +32,24 @@ def test_a_request_ends_the_sleep_and_is_answered_after_the_messages_before_it(r
     assert events == ["word", "request"]
 
 
+def test_a_response_that_cannot_be_sent_yet_is_kept_for_a_while(rig, monkeypatch):
+    monkeypatch.setattr("pf_localization.node.ros.executor.RESPONSE_PATIENCE", 1.0)
+    loop, requests = Executor(rig.node), []
+    Endpoints(loop).service(Empty, "ask", requests.append)
+    # With this QoS its requests arrive but it never matches the responses, as if undiscovered.
+    deaf = rig.other.create_client(Empty, "ask", qos_profile=latched())
+    for _ in range(20):
+        if not requests:
+            deaf.call_async(Empty.Request())
+            loop.spin_once(1.0)
+    (response,) = loop.unsent
+    loop.spin_once(0.0)
+    assert loop.unsent == [response]
+    while loop.spin_once(0.0) < response.deadline + 0.3:
+        pass
+    assert (loop.unsent, len(requests)) == ([], 1)
+
+
 def test_every_kind_of_publisher_is_heard_once(rig):
     subscriber = Subscriber(rig.node, String, "words", latched(10), print)
     kinds = {"latched": latched(), "reliable": reliable(1), "best effort": best_effort(1)}
