@@ -26,12 +26,20 @@ venv: $(READY)
 # An environment that was made for another ROS 2 cannot be mended, so it is made anew.
 CLEAR := $(if $(filter-out $(READY),$(wildcard $(VENV)/ready-for-*)),--clear)
 
+WHEEL_PYTHONS := 3.10 3.11 3.12 3.13 3.14
+VERSION = $(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+NO_WHEELS = ROS 2's wheels need Python 3.10 to 3.14, not $(or $(VERSION),$(PYTHON)): \
+  run make PYTHON=python3.14, or source a ROS 2
+NO_RCLPY = $(PYTHON) cannot import the rclpy of $(ROS): run make PYTHON=/usr/bin/python3
+
 $(READY): setup.py requirements.txt $(ROS_TOOLING)
 ifeq ($(ROS),wheels)
+	$(if $(filter $(WHEEL_PYTHONS),$(VERSION)),,$(error $(NO_WHEELS)))
 	$(PYTHON) -m venv $(CLEAR) $(VENV)
 	$(BIN)/python -m pip install --quiet -r tools/ros_wheels.txt -e '.[test,lint]'
 	$(BIN)/python tools/build_interfaces.py
 else
+	$(if $(shell $(PYTHON) -c 'import rclpy; print(1)' 2>/dev/null),,$(error $(NO_RCLPY)))
 	$(PYTHON) -m venv $(CLEAR) --system-site-packages $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
 # ROS's message packages are compiled against the system's NumPy, so that one stays.

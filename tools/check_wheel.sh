@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the wheel, and uses it as someone without ROS would: in a clean environment, elsewhere.
+# There .python-version does not apply, so this runs on the computer's default Python, or on $PYTHON.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
@@ -20,4 +21,4 @@ venv/bin/pf-localization replay drive/bag --map drive/map.yaml --reference drive
   --out result
 test -s result/trajectory.tum
 test -s result/report.html
-echo "The wheel works without ROS."
+echo "The wheel works without ROS, on $(venv/bin/python --version)."
