@@ -131,7 +131,8 @@ def _same_place(first: Hypothesis, second: Hypothesis) -> bool:
 
 
 def _aligns_better(first: Hypothesis, second: Hypothesis) -> bool:
-    lead = lead_nearby(first.counts, second.counts) + first.log_prior - second.log_prior
+    lead = min(lead_nearby(first.counts, second.counts), priors.SHIFTED_TOGETHER)
+    lead += first.log_prior - second.log_prior
     return is_near(first.pose, second.pose, *NEAR) and lead > -math.log(1 - priors.SURE)
 
 

@@ -78,7 +78,7 @@ class Hypothesis:
             self.pose, self.filter = (x, y, yaw), None
 
     def realign(self, models: Models, surfels: FloatArray) -> None:
-        """Take a nearby pose that the scan fits far better: the map is bent, or the pose slipped."""
+        """Take a nearby pose that the scan fits far better, as where the map is bent."""
         if better := better_nearby(models, self.pose, surfels):
             (self.pose, self.covariance), self.filter = better, None
 

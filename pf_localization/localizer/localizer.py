@@ -20,6 +20,7 @@ from pf_localization.localizer.refinement import Refinement
 from pf_localization.localizer.search import Search
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.matching.local_search import BASIN, MAX_TRIES, tries_for
+from pf_localization.models.motion.breaks import CLEAR_BREAK
 from pf_localization.models.motion.increment import STILL
 from pf_localization.models.motion.lidar_odometry import LidarOdometry, ScanMotion
 from pf_localization.models.motion.local_map import Things
@@ -31,8 +32,6 @@ from pf_localization.models.sensor.fit import share_on_walls
 from pf_localization.models.sensor.likelihood_field import SensorModel
 from pf_localization.parameters import Parameters
 from pf_localization.smc.particles import Particles
-
-CLEAR_BREAK = math.log(0.5)
 
 
 class Localizer:
@@ -115,7 +114,7 @@ class Localizer:
     def set_parameters(self, parameters: Parameters) -> None:
         require(parameters, Parameters, "Parameters")
         self._models = Models(self._models.map, parameters, self._rng, self._own_models[0])
-        self._motion.wheels = self._own_models[1] or WheelModel(parameters)
+        self._motion.ways.wheels = self._own_models[1] or WheelModel(parameters)
 
     def set_map(self, prepared: PreparedMap) -> None:
         """Switch maps. One on which the evidence here is no worse is an edit, and no break."""
@@ -225,7 +224,7 @@ class Localizer:
         wheels = None
         if p.proposal == "motion":
             step = between(anchor, odometry) if anchor and odometry else moved.step
-            wheels = self._motion.wheels.predict(step, abs(time - anchor_time))
+            wheels = self._motion.ways.wheels.predict(step, abs(time - anchor_time))
         seen = Seen(scan, self._motion.view.surfels, self._refinement.standoff, things)
         for each in self._belief.hypotheses:
             each.advance(self._models, moved, seen, wheels)
@@ -280,7 +279,12 @@ class Localizer:
             belief.expect(level)
         for each in belief.hypotheses:
             each.log_prior = max(each.log_prior, self._prior_at(Place(each.pose, each.covariance)))
-        return self._propose(self._places_near(given, things), things)
+        places = self._places_near(given, things)
+        if exact := given.if_exact(places[0].pose, places[0].covariance):
+            each = Hypothesis(*exact, level + priors.EXACT_POSE)
+            each.weigh(self._models, things)
+            return [belief.add(each), *self._propose(places, things)]
+        return self._propose(places, things)
 
     def _take_fix(self, fix: OutsidePose, things: Things) -> None:
         """It votes on every hypothesis, and narrows those that it agrees with."""

@@ -12,6 +12,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose, wrap_angle
 from pf_localization.models.motion.increment import STILL, Increment
 
 DEFAULT_SIGMAS = np.array([0.25, 0.25, 0.15])  # m, m, rad: where none or zero is given
+EXACT_SIGMAS = np.array([0.04, 0.04, 0.015])
 MAX_SIGMAS = np.array([1000.0, 1000.0, math.pi])
 INLIER = 11.3  # the squared Mahalanobis distance that 99% of honest poses stay within
 
@@ -27,6 +28,7 @@ class OutsidePose:
     pose: Pose
     covariance: FloatArray
     source: Source
+    may_be_exact: bool  # it came with no covariance, as from a dock or a simulator
     since: Increment = STILL  # how the robot has moved since it was there
 
     @classmethod
@@ -45,10 +47,20 @@ class OutsidePose:
         usable[0, 1] = usable[1, 0] = min(max(given[0, 1], -most), most)
         if source is Source.GIVEN and x == y == yaw == 0:
             source = Source.PLACEHOLDER
-        return cls((x, y, wrap_angle(yaw)), usable, source)
+        return cls(
+            (x, y, wrap_angle(yaw)), usable, source, source is Source.GIVEN and not given.any()
+        )
 
     def after(self, increment: Increment) -> "OutsidePose":
         return replace(self, since=self.since.then(increment))
+
+    def if_exact(self, pose: Pose, covariance: FloatArray) -> tuple[Pose, FloatArray] | None:
+        """Its match and a narrower covariance, if the match bears out that it was exact."""
+        exact = replace(self, covariance=np.diag(EXACT_SIGMAS**2))
+        if not self.may_be_exact or exact.squared_distance(pose, STILL.covariance) > INLIER:
+            return None
+        prior = self.since.applied(self.pose, exact.covariance)[1]
+        return pose, np.linalg.inv(np.linalg.inv(prior) + np.linalg.inv(covariance))
 
     def innovation(self, pose: Pose, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
         """How far this is from where a robot that is now at `pose` was, and the covariance of that.

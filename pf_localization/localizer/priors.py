@@ -8,7 +8,9 @@ MAX_HYPOTHESES = 32
 
 # What is believed before any scan is compared with the map, each as odds over one far place
 UNMAPPED_PLACES = 3.0  # of "somewhere that this map does not show", taken together
-GIVEN_POSE = 20.0  # of a pose that a user or a program gives
+GIVEN_POSE = 19.0  # of a pose that a user or a program gives
+EXACT_POSE = 4.0  # more for one that a match leaves where it is: it was no rough click
+SHIFTED_TOGETHER = 5.0  # the odds against things being moved as one, as racks are
 PLACEHOLDER = 2.0  # of a given (0, 0, 0), which programs send when they know nothing
 AFTER_BREAK = 3.0  # of the place where the robot was before a break
 # and for a tracked pose

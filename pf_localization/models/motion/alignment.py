@@ -8,7 +8,6 @@ from pf_localization.geometry.matrices import (
     added,
     determinant,
     inverse,
-    outer,
     rotated,
     store,
     times,
@@ -44,6 +43,7 @@ from pf_localization.models.motion.surfels import NORMAL_X, NORMAL_Y, ROUND, X, 
 AGREEING, INFORMATION = COLUMNS, COLUMNS + 1
 MAX_STEPS = 10
 SAME_POSE = 0.01  # m; a turn counts by how far it moves a point 4 m away
+MAX_VAGUENESS = 3.0  # nats that the last way loses for predicting less sharply than the first
 FAKE_MARGIN = 3.0  # times the information that is expected from the normals' noise alone
 
 
@@ -61,16 +61,17 @@ def fit_ways(
 
     Args:
         seen: The scan's surfels.
-        starts: (K, 3) steps from which to begin.
+        starts: Steps from which to begin, one for each way in turn, in one round or more.
         unconfirmed: The weight of surfels that no later view has confirmed.
     """
-    fitted = np.empty((len(ways), INFORMATION + 9))
+    fitted = np.empty((len(starts), INFORMATION + 9))
     at = begun = usual_at = (math.inf, 0.0, 0.0)
-    cost, agreeing, gain = FLAT, 0.0, 0.0
+    cost, agreeing, gain, usual_vagueness = FLAT, 0.0, 0.0, 0.0
     closeness, usual = np.empty(len(seen)), np.empty(len(seen))
-    for k in range(len(ways)):
+    for row in range(len(starts)):
+        k = row % len(ways)
         mean, prior = compose(pose, mean_of(ways, k)), rotated(covariance_of(ways, k), pose[2])
-        pull, best = inverse(prior), compose(pose, read(starts.reshape(starts.size), k))
+        pull, best = inverse(prior), compose(pose, read(starts.reshape(starts.size), row))
         if _apart(best, begun) < 4 * SAME_POSE:  # it would end where the last way did
             best = at
         else:
@@ -79,43 +80,28 @@ def fit_ways(
             if not _apart(best, at) < SAME_POSE:
                 at = best
                 cost, agreeing = _linearise(surfels, index, seen, at, unconfirmed, closeness)
-                gain = _gain(seen, closeness, usual, between(at, usual_at)) if k else 0.0
+                gain = _gain(seen, closeness, usual, between(at, usual_at)) if row else 0.0
             slope = plus(cost[1], times(pull, minus(at, mean)))
             best = minus(at, times(inverse(added(cost[0], pull, 1.0)), slope))
             if _apart(best, at) < SAME_POSE:
                 break
-        if k == 0:
+        if row == 0:
             usual_at = at
             for j in range(len(seen)):
                 usual[j] = closeness[j]
         move, away, fused = minus(best, at), minus(best, mean), added(cost[0], pull, 1.0)
         nats = dot(move, cost[1]) + dot(move, times(cost[0], move)) / 2 - gain
-        nats += (
-            dot(away, times(pull, away)) + math.log(determinant(fused) * determinant(prior))
-        ) / 2
+        vagueness = math.log(determinant(fused) * determinant(prior)) / 2
+        usual_vagueness = usual_vagueness if row else vagueness
+        if k == len(ways) - 1:  # wheels may fail in any one direction, and be right in the others
+            vagueness = min(vagueness, usual_vagueness + MAX_VAGUENESS)
+        nats += dot(away, times(pull, away)) / 2 + vagueness
         covariance = rotated(inverse(fused), -pose[2])
-        set_component(fitted, k, math.log(ways[k, SHARE]) - nats, between(pose, best), covariance)
-        fitted[k, AGREEING] = agreeing
-        store(rotated(cost[0], -pose[2]), fitted[k, INFORMATION:].reshape(3, 3))
+        log_weight = math.log(ways[k, SHARE]) - nats
+        set_component(fitted, row, log_weight, between(pose, best), covariance)
+        fitted[row, AGREEING] = agreeing
+        store(rotated(cost[0], -pose[2]), fitted[row, INFORMATION:].reshape(3, 3))
     return fitted
-
-
-@kernel
-def mix(fitted: FloatArray) -> tuple[int, FloatArray, FloatArray]:
-    """The likeliest way, each way's probability, and the covariance of all about the likeliest."""
-    best, total = 0, 0.0
-    for k in range(len(fitted)):
-        best = k if fitted[k, SHARE] > fitted[best, SHARE] else best
-    shares, covariance, spread = np.empty(len(fitted)), np.empty((3, 3)), FLAT[0]
-    for k in range(len(fitted)):
-        shares[k] = math.exp(fitted[k, SHARE] - fitted[best, SHARE])
-        total += shares[k]
-    for k in range(len(fitted)):
-        shares[k] /= total
-        apart = outer(minus(mean_of(fitted, k), mean_of(fitted, best)))
-        spread = added(spread, added(covariance_of(fitted, k), apart, 1.0), shares[k])
-    store(spread, covariance)
-    return best, shares, covariance
 
 
 @kernel
