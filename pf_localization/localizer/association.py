@@ -22,6 +22,7 @@ from pf_localization.models.scan import SPACING, Scan
 from pf_localization.models.sensor.fit import count_things
 
 NEARBY = np.diag([0.3, 0.3, 0.1]) ** 2
+FAINT = 500.0  # 1/m²: the information of two beams
 STEP, MAX_STEPS = 0.2, 30  # m between the places compared, and how many there are at most
 
 
@@ -31,6 +32,17 @@ def uncertain_axes(covariance: FloatArray) -> list[FloatArray]:
         return []
     variances, axes = np.linalg.eigh(covariance[:2, :2])
     return [np.append(axes[:, k], 0.0) for k in (1, 0) if variances[k] > BASIN[0] ** 2]
+
+
+def unseen_axes(information: FloatArray) -> list[FloatArray]:
+    """Unit (x, y, 0) directions along which a match says next to nothing."""
+    (xx, xy, _), (_, yy, _), _ = information.tolist()
+    middle, half = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+    if middle - half > FAINT:
+        return []
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    cos, sin = math.cos(angle), math.sin(angle)
+    return list(np.array([(-sin, cos, 0.0), (cos, sin, 0.0)])[: 1 if middle + half > FAINT else 2])
 
 
 def held_along(covariance: FloatArray, axes: list[FloatArray]) -> FloatArray:
@@ -50,7 +62,7 @@ def is_settled(
 ) -> bool:
     """Whether the match holds nearly all the probability of the places along an axis."""
     variance = float(axis @ prior[1] @ axis)
-    if axis @ match.covariance @ axis > BASIN[0] ** 2:
+    if axis @ match.covariance @ axis > (BASIN[0] / 2) ** 2:
         return False
     middle, sigma = float(axis @ np.subtract(prior[0], match.pose)), math.sqrt(variance)
     step = max(STEP, 8 * sigma / MAX_STEPS)

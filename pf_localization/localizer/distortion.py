@@ -10,7 +10,7 @@ from pf_localization.localizer.priors import DISTORTION
 STRETCH = 2.0  # m over which corrections are summed, so that the noise of single scans cancels
 MEMORY = 5  # stretches
 MOST = 0.04  # m for each √m
-VIEW = 3.0  # m of a map over which one scan's match averages its errors
+VIEW = 4.5  # m of a map over which one scan's match averages its errors
 
 
 class Distortion:

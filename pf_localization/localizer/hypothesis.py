@@ -11,6 +11,7 @@ from pf_localization.localizer.association import (
     held_along,
     is_settled,
     uncertain_axes,
+    unseen_axes,
 )
 from pf_localization.localizer.distortion import Distortion
 from pf_localization.localizer.evidence import log_evidence
@@ -118,7 +119,8 @@ class Hypothesis:
         motion = Motion.gaussian(moved.step, moved.covariance, missing, yaw)
         proposal = ScanMatchedProposal(matches, scan_gain(len(used)), yaw, motion, models.rng)
         cloud.update(models, proposal, used)
-        for axis in axes:
+        # Where the scan says nothing, the mean is known exactly, and chance must not move it.
+        for axis in axes + unseen_axes(best.information):
             cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
         self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
         if covariance[0, 0] + covariance[1, 1] < BASIN[0] ** 2:
@@ -143,7 +145,9 @@ def _matches(
         matches.append(models.matcher.match(scan, (x, y, yaw), pose, covariance))
         gain = scan_gain(len(scan))
         matches.sort(key=lambda m: _half_squared(m, pose, covariance) - gain * m.support)
-    return scan, matches
+    found = matches[0].pose
+    scan = models.matcher.associated(seen.surfels, found, (SHIFTED, BASIN[1]), count, seen.standoff)
+    return scan, [models.matcher.match(scan, found, pose, covariance)]
 
 
 def _half_squared(match: Match, pose: Pose, covariance: FloatArray) -> float:

@@ -37,4 +37,4 @@ DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows mo
 BENT = 4.6  # the odds against a pose nearby that is turned
 REALIGN_EVERY = 0.5  # m of travel between the looks for such a pose
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
-SHIFTED = 0.12  # m from where it is expected, beyond its uncertainty, past which a thing has moved
+SHIFTED = 0.14  # m from where it is expected, beyond its uncertainty, past which a thing has moved

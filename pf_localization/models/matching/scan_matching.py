@@ -29,6 +29,7 @@ from pf_localization.models.sensor.likelihood_field import scan_gain
 
 WIDTH = 0.1  # m from a wall at which an end costs half of the most that it can
 MAX_STEPS = 8
+CHANCE = 6  # surfels that may lie on walls by chance, as at a map's ragged edge
 SAME_FACING = 0.9  # the cosine between the normals of a surfel and of the wall that it lies on
 CONVERGED = 0.02  # of the width, in m and in rad
 
@@ -76,7 +77,7 @@ class ScanMatcher:
         """Of `count` evenly chosen surfels, each `extra` m farther, those that lie on a wall.
 
         Args:
-            room: How far from the wall they may be: m, and per m from the robot.
+            room: How far from the wall they may be: the m and rad by which `pose` may be off.
         """
         return Scan.unchecked(_associated(*self._map, surfels, pose, room, count, extra))
 
@@ -109,14 +110,15 @@ def _associated(
         if slot < 0:
             continue
         dx, dy = end[0] - cache[slot, patches.CENTRE_X], end[1] - cache[slot, patches.CENTRE_Y]
-        near = dx * dx + dy * dy <= max((room[0] + room[1] * length) * scale, 2.0) ** 2
+        nx, ny = cache[slot, patches.NORMAL_X], cache[slot, patches.NORMAL_Y]
+        swing = abs(nx * ray[1] - ny * ray[0])  # cells by which a turn of 1 rad leaves the wall
+        near = dx * dx + dy * dy <= max(room[0] * scale + room[1] * swing, 2.0) ** 2
         if seen[NORMAL_X] != 0 or seen[NORMAL_Y] != 0:
-            nx, ny = cache[slot, patches.NORMAL_X], cache[slot, patches.NORMAL_Y]
             mx = cos * seen[NORMAL_X] - sin * seen[NORMAL_Y]
             my = sin * seen[NORMAL_X] + cos * seen[NORMAL_Y]
             near &= (abs(nx * mx + ny * my) > SAME_FACING * scale) & (abs(nx * dy - ny * dx) < 1.0)
         size += near
-    return kept[:size]
+    return kept[: size if size >= min(CHANCE, len(kept) / 4) else 0]
 
 
 @kernel

@@ -94,7 +94,7 @@ def fit_ways(
         vagueness = math.log(determinant(fused) * determinant(prior)) / 2
         usual_vagueness = usual_vagueness if row else vagueness
         if k == len(ways) - 1:  # wheels may fail in any one direction, and be right in the others
-            vagueness = min(vagueness, usual_vagueness + MAX_VAGUENESS)
+            vagueness = min(vagueness, usual_vagueness + MAX_VAGUENESS * (1 - ways[k, SHARE]))
         nats += dot(away, times(pull, away)) / 2 + vagueness
         covariance = rotated(inverse(fused), -pose[2])
         log_weight = math.log(ways[k, SHARE]) - nats

@@ -23,6 +23,7 @@ from pf_localization.models.scan import Scan
 
 KEY = (0.25, 0.15, 0.5)  # m, rad or s between the scans that enter the local map
 MAX_DRIFT = 0.2  # m of drift that the local map may hold
+NATS_PER_CONTRADICTION = 0.5
 TRIES, TRY_SURFELS = 600, 30  # coarse steps to try where no way fits, and surfels for each
 
 
@@ -47,7 +48,8 @@ class LidarOdometry:
         self._odometry: Pose | None = None
         self._time: float | None = None
         self._age = 0.0  # m of travel, and more for drift: it sets when surfels are forgotten
-        self._drifted = 0.0  # m since the last key scan
+        self._drifted = 0.0  # m that have not aged the local map yet
+        self._period = 0.0  # s between scans, on average
         self.view = view_of(Scan(np.empty((0, 4))))  # of the last scan
         self.restart()
 
@@ -66,13 +68,16 @@ class LidarOdometry:
         """Take one scan, with the base's pose in the odometry frame if there is one."""
         view = self.view = view_of(scan)
         seconds = max(abs(time - (time if self._time is None else self._time)), 0.01)
+        # Scans are taken at a steady rate, however their stamps bunch up.
+        self._period = seconds if self._period <= 0.01 else self._period
+        self._period += (min(seconds, 10 * self._period) - self._period) / 20
+        seconds = max(seconds, self._period)
         reported = between(self._odometry, odometry) if odometry and self._odometry else None
         if self._time is None:
             reported = IDENTITY
         ways = self.ways.predict(reported, seconds)
         fitted = self._fit(view, ways, time, reported is not None)
-        best = fitted[fitted[:, SHARE].argmax()]
-        log_break = self._log_break(view, best, time) if len(scan) else -math.inf
+        best, log_break = self._check(view, fitted, time)
         if log_break > breaks.CLEAR_BREAK:  # the match means nothing
             self.restart()
             fitted = self._fit(view, ways, time, reported is not None)
@@ -110,12 +115,28 @@ class LidarOdometry:
         first, again = np.split(fit(ways, starts), 2)
         return np.where(again[:, :1] > first[:, :1], again, first)
 
-    def _log_break(self, view: View, fitted: FloatArray, time: float) -> float:
-        if self._seen is None:
-            return -math.inf
-        pose = compose(self.pose, tuple(fitted[MEAN:COVARIANCE].tolist()))
-        contradicting = count_contradictions(self._seen[0], view, between(self._seen[1], pose))
-        return breaks.log_break(float(fitted[AGREEING]), contradicting, abs(time - self._seen[2]))
+    def _check(self, view: View, fitted: FloatArray, time: float) -> tuple[FloatArray, float]:
+        """The likeliest way, and the log probability of a break.
+
+        Where it contradicts the last view by more than people do, all ways are reweighed by that.
+        """
+        best = int(fitted[:, SHARE].argmax())
+        if self._seen is None or not len(view.surfels):
+            return fitted[best], -math.inf
+        last, last_pose, last_time = self._seen
+
+        def contradictions(way: FloatArray) -> int:
+            pose = compose(self.pose, way[MEAN:COVARIANCE].tolist())
+            return count_contradictions(last, view, between(last_pose, pose))
+
+        count = contradictions(fitted[best])
+        if count > breaks.EVEN_SHARE / 2 * fitted[best, AGREEING]:
+            counts = np.array([contradictions(way) for way in fitted])
+            fitted[:, SHARE] -= NATS_PER_CONTRADICTION * counts
+            best = int(fitted[:, SHARE].argmax())
+            count = int(counts[best])
+        agreeing = float(fitted[best, AGREEING])
+        return fitted[best], breaks.log_break(agreeing, count, abs(time - last_time))
 
     def _remember(self, view: View, time: float) -> bool:
         if not len(view.surfels):
@@ -125,8 +146,9 @@ class LidarOdometry:
         if is_near(pose, self.pose, KEY[0], KEY[1]) and abs(time - key_time) < KEY[2]:
             return False
         # However fast it drifts, a surfel must last until it can be confirmed, and stop the drift.
-        blurred = WINDOW * min(self._drifted / MAX_DRIFT, 1 / (2 * PATIENCE))
-        self._age, self._drifted = self._age + math.dist(pose[:2], self.pose[:2]) + blurred, 0.0
+        blurred = min(self._drifted, MAX_DRIFT / (2 * PATIENCE))
+        self._drifted = min(self._drifted, MAX_DRIFT) - blurred
+        self._age += math.dist(pose[:2], self.pose[:2]) + WINDOW * blurred / MAX_DRIFT
         self.local_map.add(view, self.pose, time, self._age)
         self._key, self._began = (self.pose, time), min(self._began, time)
         return True
