@@ -13,6 +13,7 @@ from pf_localization.localizer.estimate import State
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.node.internal_errors import InternalErrors
 from pf_localization.node.publishers.diagnostics import Diagnostics
+from pf_localization.node.publishers.odometry_output import OdometryOutput
 from pf_localization.node.publishers.particle_clouds import ParticleClouds
 from pf_localization.node.publishers.pose_and_tf import PoseAndTf
 from pf_localization.node.publishers.visualization import Visualization
@@ -41,6 +42,7 @@ class Wiring:
         self._node, self._errors = executor.node, errors
         self._outputs, self._map_output = Endpoints(executor), Endpoints(executor)
         self._pose_and_tf = PoseAndTf(self._outputs)
+        self._odometry = OdometryOutput(Endpoints(executor))
         self._clouds = ParticleClouds(self._outputs)
         self._visualization = Visualization(self._outputs)
         self._diagnostics = Diagnostics(self._outputs, errors)
@@ -64,7 +66,7 @@ class Wiring:
         self._diagnostics.publish(INACTIVE, self.pipeline, now)
 
     def close(self) -> None:
-        for endpoints in (self._inputs, self._outputs, self._map_output):
+        for endpoints in (self._inputs, self._outputs, self._map_output, self._odometry):
             endpoints.close()
 
     def apply(self, settings: Parameters, loaded: PreparedMap | None) -> None:
@@ -77,6 +79,7 @@ class Wiring:
         if serves_anew:
             self._map_output.close()
         self._inputs.connect(settings)
+        self._odometry.connect(settings)
         if serves_anew and settings.map_file and settings.map_topic and self.pipeline.grid:
             header = to_header(settings.global_frame_id, self._node.get_clock().now().nanoseconds)
             publisher = self._map_output.publisher(OccupancyGrid, settings.map_topic, latched())
@@ -114,6 +117,7 @@ class Wiring:
 
     def _publish(self, result: Result, now: float) -> None:
         frame = self.settings.global_frame_id
+        self._odometry.publish(result, self.pipeline.odom_frame, self.pipeline.base_frame)
         self._pose_and_tf.publish(result, self.pipeline.odom_frame, self.settings)
         self._diagnostics.record(result, time.monotonic())
         self._visualization.record(result, frame)
