@@ -151,7 +151,7 @@ class Rig:
         self.until(lambda: time.monotonic() >= end, math.inf)
 
     def until(self, condition: Callable[[], Any], timeout: float = 60.0) -> None:
-        """Drive on until the condition holds. The timeout allows for compiling the kernels."""
+        """Drive on until the condition holds."""
         end = time.monotonic() + timeout
         while True:
             now = self._loop.spin_once(0.0)

@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 
 from pf_localization.errors import LocalizationError
 from pf_localization.inputs.map_keeper import require_walls
-from pf_localization.inputs.warm_up import warm_up
+from pf_localization.inputs.warm_up import CHOOSING_KERNELS, warm_up
 from pf_localization.localizer.estimate import Memory
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.node.internal_errors import InternalErrors, describe
@@ -187,7 +187,7 @@ class LocalizationNode(LifecycleNode):
             if settings.first_map_only and wiring.pipeline.grid:
                 raise LocalizationError("map_file cannot change while first_map_only is set")
             loaded = self._while_ticking(partial(_load_map, settings))
-        if "cloud_topic" in changed:  # the one parameter that can need another kernel
+        if any(name in changed for name in CHOOSING_KERNELS):
             self._while_ticking(partial(warm_up, settings))
         ready = None
         while (prepared := wiring.pipeline.prepared_map) is not ready:  # another may come meanwhile
