@@ -1,10 +1,10 @@
 """Whether `update-map` keeps a warehouse's map current, and its frame in place.
 
-    python -m benchmarks.restocking [--rounds 5] [--seconds 300] [--seed 0] [--out DIR]
+    python -m benchmarks.restocking [--rounds 5] [--seconds 330] [--seed 0] [--out DIR]
 
-Each round restocks 40% of the bays, drives among people, and updates the last round's map. The
-update is scored against the simulator's true surfaces and poses. Then a new drive is localized on
-it, and scored in the first map's frame.
+Each round restocks 40% of the bays, drives down every aisle among people, and updates the last
+round's map. The update is scored against the simulator's true surfaces and poses. Then a drive
+along a random route is localized on it, and scored in the first map's frame.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from pf_localization.simulator.world import PlanWorld, draw_map
 
 RESTOCKED = 0.4
 TURN = (0.0, 0.0, 0.2)  # so that no wall lines up with the cells
+AISLES = [(x, 2 + 4 * aisle) for aisle in range(6) for x in (3.5, 28.5)[:: (-1) ** aisle]]
 SEEN_IN = 10  # scans that end in a cell or pass through it
 
 
@@ -42,23 +43,24 @@ class Round(NamedTuple):
 
 def rounds(folder: Path, count: int, seconds: float, seed: int) -> Iterator[Round]:
     rng = np.random.default_rng(seed)
-    first = warehouse()
+    first = replace(warehouse(), tour=AISLES)
     loads: list[Box | None] = list(first.furniture)
     map_file = folder / "map.yaml"
     save_map(draw_map(_turned(first)), map_file)
     for number in range(1, count + 1):
         for bay in rng.permutation(len(loads))[: round(RESTOCKED * len(loads))]:
             loads[bay] = _new_load(first.furniture[bay], rng)
-        world = PlanWorld(_turned(replace(first, furniture=list(filter(None, loads)))), 0, rng)
+        plan = _turned(replace(first, furniture=list(filter(None, loads))))
         here = folder / f"round_{number}"
         scenario = Scenario(seed=100 * seed + number, duration=seconds, people=3, walkers=6)
-        record(drive := Drive(world, scenario), here / "survey")
+        record(drive := Drive(PlanWorld(plan, 0, rng), scenario), here / "survey")
         before = load_map(map_file)
         start = start_pose(here / "survey")
         update_map([here / "survey/bag"], here, map_file=map_file, initial_pose=start)
         map_file = here / "map.yaml"
 
         check = here / "check"
+        world = PlanWorld(replace(plan, tour=[]), 0, rng)
         record(
             Drive(world, replace(scenario, seed=scenario.seed + 50, duration=seconds / 3)), check
         )
@@ -85,8 +87,10 @@ def _turned(plan: FloorPlan) -> FloorPlan:
         poses = (compose(TURN, (box.x, box.y, box.yaw)) for box in unturned)
         return [Box(x, y, *box[2:4], yaw) for (x, y, yaw), box in zip(poses, unturned, strict=True)]
 
-    outlines = [points(outline) for outline in plan.outlines]
-    return FloorPlan(outlines, points(plan.inside), boxes(plan.fixtures), boxes(plan.furniture))
+    outlines, tour = [points(outline) for outline in plan.outlines], points(plan.tour)
+    return FloorPlan(
+        outlines, points(plan.inside), boxes(plan.fixtures), boxes(plan.furniture), tour
+    )
 
 
 def _score(drive: Drive, before: OccupancyGrid, after: OccupancyGrid) -> tuple:
@@ -136,7 +140,7 @@ def _widened(mask: np.ndarray, cells: int) -> np.ndarray:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=300.0, help="of each drive")
+    parser.add_argument("--seconds", type=float, default=330.0, help="of each survey")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="keep the drives and maps in this new folder")
     given = parser.parse_args()

@@ -79,7 +79,7 @@ def find_glass(sightings: Sightings) -> list[MapChange]:
     grid, clear = sightings.grid, [np.empty((0, 2), np.int64)]
     for cells, records in sightings.seen():
         clear.append(cells[(mapped_at(grid, cells) >= OCCUPIED_FROM) & is_open(records)])
-    panes = _groups(grid, _where(np.concatenate(clear), lambda cells: _is_glass(sightings, cells)))
+    panes = _groups(grid, where(np.concatenate(clear), lambda cells: _is_glass(sightings, cells)))
     wide = [cells for cells in panes if np.ptp(cells, axis=0).max() * grid.resolution >= MIN_PANE]
     return [_change("glass", sightings, cells) for cells in sorted(wide, key=len, reverse=True)]
 
@@ -147,12 +147,12 @@ def _borne_out(
     """
     cells, size = np.concatenate(batches), _cells_per_block(sightings.grid)
     certain = is_sure(sightings.at(cells))
-    sure, glimpsed = _where(cells[certain], test), cells[~certain]
+    sure, glimpsed = where(cells[certain], test), cells[~certain]
     beside = np.unique(keys(np.unique(sure // size, axis=0)[:, None] + square(1)))
-    return np.concatenate([sure, _where(glimpsed[is_among(glimpsed // size, beside)], test)])
+    return np.concatenate([sure, where(glimpsed[is_among(glimpsed // size, beside)], test)])
 
 
-def _where(cells: Cells, test: Callable[[Cells], Mask]) -> Cells:
+def where(cells: Cells, test: Callable[[Cells], Mask]) -> Cells:
     """The cells that pass a test, which gets few at a time, as it looks all around each."""
     return np.concatenate(
         [part[test(part)] for part in np.array_split(cells, len(cells) // 999 + 1)]

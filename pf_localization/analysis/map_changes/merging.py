@@ -38,7 +38,7 @@ def merge_newer(total: Sightings, cells: Cells, newer: Records, zero: float) -> 
     merged["range_dm"] = np.minimum(
         *(np.where(r["hits"], r["range_dm"], 255) for r in (older, newer))
     )
-    merged["crossed"] |= older["crossed"]
+    merged["crossed"] = np.minimum(older["crossed"].astype(int) + newer["crossed"], 255)
     merged["thing"] = np.maximum(older["thing"], newer["thing"])
 
     had_lasted = older["thing"] >= LASTING

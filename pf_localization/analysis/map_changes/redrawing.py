@@ -11,9 +11,9 @@ from pf_localization.analysis.map_changes.changes import (
     is_open,
     keys,
     mapped_at,
-    mean_ends,
     square,
 )
+from pf_localization.analysis.map_changes.near_misses import find_near_misses, middles
 from pf_localization.analysis.map_changes.sightings import (
     MAX_RANGE,
     Cells,
@@ -55,12 +55,18 @@ def redraw(grid: OccupancyGrid, sightings: Sightings, keep: OccupancyGrid | None
     changes: list[MapChange] = []
     kept: list[MapChange] = []
     gone, new = [_NONE], [_NONE]
-    for change in find_differences(sightings):
+    differences = find_differences(sightings)
+    for change in differences:
         if change.kind == "gone":
             gone.append(cells := unprotected(_within(change.cells, factor)))
         else:
             new.append(cells := unprotected(_surface(sightings, change.cells, factor)))
         (changes if len(cells) else kept).append(change)
+    ghosts, missing = find_near_misses(
+        sightings, _cells_of(differences, "gone"), _cells_of(differences, "new")
+    )
+    gone.append(unprotected(_within(ghosts, factor)))
+    new.append(unprotected(_surface(sightings, missing, factor)))
     walls = np.concatenate(new)
     floor = unprotected(_within(_new_floor(sightings, walls // factor), factor))
 
@@ -74,19 +80,20 @@ def redraw(grid: OccupancyGrid, sightings: Sightings, keep: OccupancyGrid | None
     return RedrawnMap(after, before, corner, changes, kept)
 
 
+def _cells_of(changes: list[MapChange], kind: str) -> Cells:
+    return np.concatenate([_NONE, *(change.cells for change in changes if change.kind == kind)])
+
+
 def _surface(sightings: Sightings, cells: Cells, factor: int) -> Cells:
-    """The map's cells along the middle of the band over which noise has spread a surface's ends."""
-    around = cells[:, None] + square(1)
-    records = sightings.at(around)
-    weights = records["hits"][..., None].astype(float)
-    middles = (weights * mean_ends(around, records)).sum(axis=1) / weights.sum(axis=1)
+    """The map's cells along the middle of a surface."""
+    around, centres = cells[:, None] + square(1), middles(sightings, cells)
 
     # Lines between neighbours leave no gap in a map that is finer than the sightings.
     order = np.argsort(keys(cells))
     first, step = np.nonzero(is_among(around, keys(cells)[order]))
     second = order[np.searchsorted(keys(cells)[order], keys(around[first, step]))]
     shares = np.linspace(0, 0.5, factor + 1)[:, None, None]
-    points: FloatArray = middles[first] + shares * (middles[second] - middles[first])
+    points: FloatArray = centres[first] + shares * (centres[second] - centres[first])
     return np.unique(np.floor(points * factor).astype(np.int64).reshape(-1, 2), axis=0)
 
 

@@ -42,7 +42,7 @@ RECORD = np.dtype(
         ("near", "u1"),  # views with an end in it or in a neighbour
         ("passes", "u1"),  # views with a beam through it, clear of every end
         ("streak", "u1"),  # passes since the last end in or beside it
-        ("crossed", "u1"),  # whether any beam went through it
+        ("crossed", "u1"),  # beams through it, however near to their ends
         ("thing", "u1"),  # UNSEEN, GLIMPSED, LASTING or SETTLED
         ("range_dm", "u1"),  # of the closest hit
         ("from_x_dm", "i1"),  # the base at the first hit, from the cell
@@ -186,7 +186,7 @@ def _count(
         x, y, clear = beams[beam, 2], beams[beam, 3], rays[beam, _CLEAR]
         for step in range(int(min(rays[beam, _LENGTH], reach) + 0.5)):
             cell = _cell(directory, tiles, in_use, x + step * dx, y + step * dy)
-            cell["crossed"] = 1
+            cell["crossed"] = min(cell["crossed"] + 1, 255)
             if step < clear and _is_first_in_view(cell, now_ds):
                 _pass(cell, now_ds)
     return in_use[0]
