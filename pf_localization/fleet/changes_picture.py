@@ -72,11 +72,10 @@ def describe_changes(redrawn: RedrawnMap) -> list[str]:
         if alike
     ]
     added = np.count_nonzero((redrawn.before.cells == UNKNOWN) & (grid.cells != UNKNOWN))
-    if added:
+    if (area := added * grid.resolution**2) >= 0.01:
         height, width = (side * grid.resolution for side in grid.cells.shape)
-        area = added * grid.resolution**2
         lines.append(f"Newly mapped: {area:.2f} m². The map spans {width:.1f} by {height:.1f} m.")
-    return lines or ["The map is current: nothing has changed."]
+    return lines or ["No change was seen."]
 
 
 def _shades(before: NDArray[np.int8], after: NDArray[np.int8]) -> NDArray[np.uint8]:

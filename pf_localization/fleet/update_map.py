@@ -11,6 +11,7 @@ import numpy as np
 
 from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.findings import PROBLEM
+from pf_localization.analysis.map_changes.changes import share_gone
 from pf_localization.analysis.map_changes.merging import merge_newer
 from pf_localization.analysis.map_changes.redrawing import RedrawnMap, redraw
 from pf_localization.analysis.map_changes.sightings import Sightings
@@ -25,6 +26,7 @@ from pf_localization.paths import user_path
 from pf_localization.replay import outputs
 
 PICTURE, IMAGE, MAP = FILES = ("changes.png", "map.png", "map.yaml")
+MAX_GONE = 0.5  # of the mapped walls that a bag saw
 
 
 class MapUpdate(NamedTuple):
@@ -100,14 +102,27 @@ def _survey(job: Job, bag: str, file: Path, options: Mapping[str, Any]) -> None:
     with TemporaryDirectory(dir=file.parent) as unused:
         summary = job.replay(bag, Path(unused), report=False, finished=analyses.append, **options)
     (sightings,) = analyses[0].sightings.values()
-    if not sightings.views:
-        problems = [each for each in summary["findings"] if each["severity"] == PROBLEM]
-        why = "".join(f" {each['title']}. {each['text']} {each['advice']}" for each in problems[:1])
-        raise LocalizationError(f"{bag} was never tracked on this map.{why}")
+    _require_this_site(bag, summary, sightings)
     arrays: dict[str, Any] = {}
     for batch, (cells, records) in enumerate(sightings.seen()):
         arrays |= {f"cells_{batch}": cells.astype(np.int32), f"records_{batch}": records}
     np.savez(file, start=sightings.zero, batches=len(arrays) // 2, **arrays)
+
+
+def _require_this_site(bag: str, summary: Mapping[str, Any], sightings: Sightings) -> None:
+    if not sightings.views:
+        problems = [each for each in summary["findings"] if each["severity"] == PROBLEM]
+        why = "".join(f" {each['title']}. {each['text']}" for each in problems[:1])
+        raise LocalizationError(
+            f"{bag} was never placed on this map exactly enough to draw from.{why}"
+            " Check that it is not of another building, and read the report of its replay."
+        )
+    # A start pose that was given can hold a wrong track for long.
+    if (gone := share_gone(sightings)) > MAX_GONE:
+        raise LocalizationError(
+            f"{bag} contradicts {gone:.0%} of the mapped walls that it saw: it is probably of"
+            " another building or floor, or its start pose is wrong."
+        )
 
 
 def _start_of(file: Path) -> float:

@@ -6,6 +6,8 @@ from pf_localization.geometry.se2 import IDENTITY, Pose
 from pf_localization.localizer.estimate import Estimate
 from pf_localization.models.scan import Scan
 
+WRONG_MOUNTING = "wrong mounting"  # a cause of a drop
+
 
 @dataclass(frozen=True, eq=False)
 class Result:

@@ -15,7 +15,7 @@ from pf_localization.inputs.lidar.sensor import Lidar
 from pf_localization.inputs.notices import Notifier
 from pf_localization.inputs.odometry.source import Odometry
 from pf_localization.inputs.odometry.track import Event
-from pf_localization.inputs.result import Result
+from pf_localization.inputs.result import WRONG_MOUNTING, Result
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.models.prepared_map import PreparedMap
@@ -88,7 +88,7 @@ class Updater:
         scan = self.corrections.scan(held, track, calibrate)
         if self.corrections.mounting_is_wrong:
             localizer.search_globally()  # the pose so far is of no use
-            return self._drop(held, "wrong mounting")
+            return self._drop(held, WRONG_MOUNTING)
         self._poses.apply(localizer, track, odometry)
         if self.recalled:
             localizer.recall(self.recalled)

@@ -76,12 +76,16 @@ def find_differences(sightings: Sightings) -> list[MapChange]:
 def find_glass(sightings: Sightings) -> list[MapChange]:
     """The mapped walls that most beams pass through, and a few return from; the largest first."""
     sightings.finish()
-    grid, clear = sightings.grid, [np.empty((0, 2), np.int64)]
-    for cells, records in sightings.seen():
-        clear.append(cells[(mapped_at(grid, cells) >= OCCUPIED_FROM) & is_open(records)])
-    panes = _groups(grid, where(np.concatenate(clear), lambda cells: _is_glass(sightings, cells)))
+    grid, clear = sightings.grid, _walls(sightings, is_open)
+    panes = _groups(grid, where(clear, lambda cells: _is_glass(sightings, cells)))
     wide = [cells for cells in panes if np.ptp(cells, axis=0).max() * grid.resolution >= MIN_PANE]
     return [_change("glass", sightings, cells) for cells in sorted(wide, key=len, reverse=True)]
+
+
+def share_gone(sightings: Sightings) -> float:
+    """Of the mapped walls that the views agree about, the share that is not there."""
+    gone = len(where(_walls(sightings, is_open), lambda cells: ~_is_glass(sightings, cells)))
+    return gone / max(gone + len(_walls(sightings, is_blocked)), 1)
 
 
 def is_open(records: Records) -> Mask:
@@ -133,6 +137,14 @@ def is_among(cells: Cells, sorted_keys: NDArray[np.int64]) -> Mask:
     wanted = keys(cells)
     after, before = (np.searchsorted(sorted_keys, wanted, side) for side in ("right", "left"))
     return np.asarray(after > before)
+
+
+def _walls(sightings: Sightings, test: Callable[[Records], Mask]) -> Cells:
+    """The mapped wall cells whose records pass a test."""
+    found = [np.empty((0, 2), np.int64)]
+    for cells, records in sightings.seen():
+        found.append(cells[(mapped_at(sightings.grid, cells) >= OCCUPIED_FROM) & test(records)])
+    return np.concatenate(found)
 
 
 def _borne_out(

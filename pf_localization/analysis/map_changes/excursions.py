@@ -1,4 +1,7 @@
-"""A stretch off the map counts once it has rejoined, with its closing error spread along it."""
+"""A stretch off the map counts once it has rejoined, with its closing error spread along it.
+
+So does one where the map leaves the pose open, as along a bare corridor.
+"""
 
 import math
 from itertools import accumulate, pairwise
@@ -7,36 +10,29 @@ from pf_localization.analysis.map_changes.view import View
 from pf_localization.analysis.thinned import Thinned
 from pf_localization.geometry.se2 import Pose, between, compose, interpolate
 
-REJOINED_AFTER = 2.0  # m driven on the map again, by when the pose has shed its drift
 MAX_VIEWS = 4_000  # that are held; a longer stretch is thinned
 
 
 class Excursions:
-    """Takes the views of one unbroken track, and holds back those that are off the map."""
+    """Takes the views of one unbroken track, and holds back those that are not anchored."""
 
     def __init__(self) -> None:
-        self._departure: View | None = None  # the last view on the map
+        self._departure: View | None = None  # the last view that was anchored
         self._away = Thinned[View](MAX_VIEWS)
-        self._latest: View | None = None
-        self._back_for = 0.0  # m
 
     def add(self, view: View) -> list[View]:
         """The views that are now placed for good."""
-        before, self._latest = self._latest, view
-        if not (view.off_map or self._away.items):
-            self._departure = view
-            return [view]
-        self._away.add(view)
-        self._back_for = 0.0 if view.off_map or not before else self._back_for + _step(before, view)
-        return self.close() if self._back_for >= REJOINED_AFTER else []
-
-    def close(self) -> list[View]:
-        """The held views, placed between the two ends on the map. None if it is still away."""
-        departure, views, arrival = self._departure, self._away.items, self._latest
-        if not views or arrival is None or arrival.off_map:
+        if not view.anchored:
+            self._away.add(view)
             return []
-        self._departure, self._away = arrival, Thinned(MAX_VIEWS)
-        departure = departure or arrival  # a drive that began off the map has only one end
+        placed = self._rejoin(view) if self._away.items else []
+        self._departure = view
+        return [*placed, view]
+
+    def _rejoin(self, arrival: View) -> list[View]:
+        """The held views, placed between the two ends on the map."""
+        views, self._away = self._away.items, Thinned(MAX_VIEWS)
+        departure = self._departure or arrival  # a drive that began off the map has only one end
         *driven, whole = accumulate(_step(*pair) for pair in pairwise([departure, *views, arrival]))
         return [
             view._replace(

@@ -75,7 +75,7 @@ class Sightings:
         self.grid = pooled(grid, max(1, round(detail.cell / grid.resolution)))
         self.views = 0
         self.zero = zero
-        self._picker = ViewPicker(detail.interval)
+        self._picker = ViewPicker(detail.interval, float(tolerance(np.zeros(()), grid.resolution)))
         self._border = math.ceil(MAX_GROWTH / self.grid.resolution / TILE) + 3  # tiles
         shape = [side // TILE + 1 + 2 * self._border for side in self.grid.cells.shape]
         self._directory = np.zeros(shape, np.int32)  # tile 0 stays empty, for all unseen floor

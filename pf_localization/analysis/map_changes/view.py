@@ -12,5 +12,5 @@ class View(NamedTuple):
     time: float  # s
     pose: Pose  # of the base, in the map frame
     local_pose: Pose  # the same by the scans and wheels alone, which drifts but never jumps
-    off_map: bool
+    anchored: bool  # whether the map fixes `pose` exactly enough to draw from
     beams: NDArray[np.float32]  # as `Scan.beams`

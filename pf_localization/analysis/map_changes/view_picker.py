@@ -8,8 +8,8 @@ import numpy as np
 from pf_localization.analysis.map_changes.excursions import Excursions
 from pf_localization.analysis.map_changes.view import View
 from pf_localization.geometry.se2 import Pose, is_near
-from pf_localization.inputs.pipeline import Result
-from pf_localization.localizer.estimate import State
+from pf_localization.inputs.result import WRONG_MOUNTING, Result
+from pf_localization.localizer.estimate import Estimate, State
 
 STEP, TURN = 0.15, 0.2  # m or rad from one view to the next, at least
 PARKED_VIEWS, PARKED_INTERVAL = 5, 1.0  # views and s; more from one spot would outvote the drive
@@ -19,8 +19,9 @@ PROBATION = 3.0  # s; a pose may have been wrong for this long before it is decl
 class ViewPicker:
     """Takes every result, and gives up each view once its pose has proved good."""
 
-    def __init__(self, interval: float) -> None:
+    def __init__(self, interval: float, tolerance: float) -> None:
         self._interval = interval  # s from one view to the next, at least
+        self._tolerance = tolerance  # m; the largest standard deviation of an anchored position
         self._held: deque[View] = deque()
         self._excursions = Excursions()
         self._run: int | None = None
@@ -30,6 +31,8 @@ class ViewPicker:
 
     def add(self, result: Result, time: float) -> list[View]:
         estimate = result.estimate
+        if result.dropped == WRONG_MOUNTING:  # it was wrong before that showed, too
+            self._held.clear()
         if result.dropped or result.scan is None:
             return []
         if estimate.state is not State.TRACKING or estimate.pose is None:
@@ -41,12 +44,13 @@ class ViewPicker:
         if len(result.scan) and self._is_due(estimate.pose, time):
             local_pose = motion.pose if motion else estimate.pose
             beams = result.scan.beams.astype(np.float32)
-            self._held.append(View(time, estimate.pose, local_pose, estimate.off_map, beams))
+            anchored = not estimate.off_map and _sigma(estimate) <= self._tolerance
+            self._held.append(View(time, estimate.pose, local_pose, anchored, beams))
         return proved + self._release(until=time - PROBATION)
 
     def flush(self) -> list[View]:
         """At the end of a track: the views that nothing has spoken against."""
-        views = self._release(until=math.inf) + self._excursions.close()
+        views = self._release(until=math.inf)
         self._excursions = Excursions()
         return views
 
@@ -67,3 +71,9 @@ class ViewPicker:
         self._latest_time = time
         self._views_from_spot += 1
         return True
+
+
+def _sigma(estimate: Estimate) -> float:
+    """The position's standard deviation in m, along the direction in which it is largest."""
+    assert estimate.covariance is not None
+    return math.sqrt(np.linalg.eigvalsh(estimate.covariance[:2, :2])[-1])

@@ -11,6 +11,7 @@ from pf_localization.simulator.drive import Drive, Scenario
 from pf_localization.simulator.world import MapWorld
 
 CRATE, SCREEN = np.s_[30:50, 60:80], np.s_[110:112, 160:190]  # around (3.5, 2) and (8.75, 5.55)
+EXACT = np.zeros((3, 3))  # a covariance
 
 
 def room(*things, origin=(0.0, 0.0, 0.0)):
@@ -39,6 +40,6 @@ def scans_in(world, duration=40, **options):
 def sightings_of(world, grid, state=State.TRACKING, detail=TO_DRAW, **options):
     sightings = Sightings(grid, detail=detail)
     for time, pose, scan in scans_in(world, **options):
-        sightings.add(Result(0, 0, time, Estimate(state, pose), scan=scan))
+        sightings.add(Result(0, 0, time, Estimate(state, pose, EXACT), scan=scan))
     sightings.finish()
     return sightings

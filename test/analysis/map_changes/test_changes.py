@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rooms import CRATE, SCREEN, room, sightings_of
 
-from pf_localization.analysis.map_changes.changes import find_glass, find_map_changes
+from pf_localization.analysis.map_changes.changes import find_glass, find_map_changes, share_gone
 from pf_localization.analysis.map_changes.sightings import TO_FIND
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator.drive import Lidar
@@ -35,6 +35,12 @@ def test_people_who_brush_along_the_walls_for_minutes_change_nothing():
 
 def test_only_tracked_scans_count():
     assert find_map_changes(sightings_of(room(CRATE), room(SCREEN), State.LOST)) == []
+
+
+def test_another_building_contradicts_most_walls_and_a_changed_room_few():
+    cubicles = room(np.s_[20:140:20, 20:220], np.s_[20:140, 20:220:20])
+    assert share_gone(sightings_of(room(), cubicles, duration=10)) > 0.5
+    assert 0 < share_gone(sightings_of(room(CRATE), room(SCREEN), duration=10)) < 0.1
 
 
 TROLLEY = tuple((x, y, 0.04) for x in np.arange(-0.4, 1.2, 0.05) for y in (-0.35, 0.35))

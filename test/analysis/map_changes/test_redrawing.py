@@ -86,3 +86,18 @@ def test_the_newest_drive_outweighs_all_older_ones(mapped, newest_has_it):
             merge_newer(total, cells, records, day * 86_400.0)
     there = redraw(grid, total, None).grid.cells[108:114, 160:190] == OCCUPIED
     assert there.any(axis=0).mean() > 0.9 if newest_has_it else not there.any()
+
+
+def test_a_side_that_moved_slightly_is_redrawn_only_beside_a_sure_change():
+    def crate(bottom, right):
+        """Its outline, as a survey draws it."""
+        grid = room(np.s_[bottom:50, 60:right])
+        grid.cells[bottom + 1 : 49, 61 : right - 1] = UNKNOWN
+        return grid
+
+    def lower_side(world):
+        new = updated(world, crate(30, 80), duration=80).grid
+        return (new.cells[28:34, 72:78] == OCCUPIED).all(axis=1).nonzero()[0] + 28
+
+    assert 30 in lower_side(crate(32, 80))
+    assert 30 not in lower_side(crate(32, 90))
