@@ -219,6 +219,7 @@ def test_a_link_opens_at_its_moment_and_shows_the_rivals(long_drive, open_report
     assert page.input_value("#time") == "2:07:46.0" and "2:07:46" in page.inner_text(".where")
     assert "a guess, drawn at A (3.0, 2.0) · fit 80%" in page.inner_text("#facts")
     assert drawn(page, "rivals")[:2] == [(3, 2), (15, 9)] and drawn(page, "scan")[0] == (4, 3)
+    assert drawn(page, "last") == [pytest.approx((10 + 8 * math.sin(383.29), 6), abs=0.01)]
     rows = [" ".join(row.split()) for row in page.locator("#rivals button").all_inner_texts()]
     assert rows[:2] == ["A (3.0, 2.0) 50%", "B (15.0, 9.0) 30%"]
     assert rows[-2:] == ["3 more 6%", "none of these 6%"]

@@ -10,6 +10,9 @@ export const mapFor = (id) => maps.find((map) => map.id >= id) ?? maps.at(-1);
 
 export const stateOf = (frame) => states[frames.state[frame]];
 
+// The last frame up to this one that was tracked; -1 if there is none.
+export const lastTracked = (frame) => frames.state.findLastIndex((_, i) => i <= frame && stateOf(i) === "tracking");
+
 export function frameAt(time) {
   const after = frames.time.findIndex((each) => each >= time);
   if (after < 0) return frames.time.length - 1;

@@ -2,7 +2,7 @@
 
 import { clockTime } from "report/clock.js";
 import {
-  findings, frameAt, frames, mapFor, placed, reference, rivalName, samples, stateOf, states, viewpoint,
+  findings, frameAt, frames, lastTracked, mapFor, placed, reference, rivalName, samples, stateOf, states, viewpoint,
 } from "report/data.js";
 import { colour, xy } from "report/plotting.js";
 
@@ -138,10 +138,13 @@ export function momentLayers(frame, rival) {
   const from = viewpoint(frame, rival);
   const isGuess = stateOf(frame) !== "tracking";
   const [ours, other] = [frames.pose[frame], frames.otherPose[frame]].map((pose) => (pose ? [pose] : []));
+  const last = ours.length ? -1 : lastTracked(frame);
+  const left = frames.map[last] === frames.map[frame] ? [frames.pose[last]] : [];
   const rivals = frames.rivals[frame].map((each) => each.pose);
   const names = frames.rivals[frame].map((each, k) => rivalName(k) + (each.percent < 10 ? "" : ` ${each.percent.toFixed(0)}%`));
   return [
     dots("scan", from ? placed(frames.points[frame], from) : [], { color: colour(isGuess ? "guess" : "scan"), size: 3.5 }),
+    { ...labelled("last", left, "last pose", arrowheads(left, colour("note"), 18)), textposition: "bottom left" },
     labelled("rivals", rivals, names, arrowheads(rivals, colour("guess"), 15)),
     dots("other", other, arrowheads(other, colour("other"), 15)),
     dots("robot", ours, arrowheads(ours, colour(isGuess ? "lost" : "ink"), 18)),

@@ -1,6 +1,6 @@
 // The moment in words: the state, the rival hypotheses, and how to replay from here.
 
-import { command, frames, rivalName, stateOf } from "report/data.js";
+import { command, frames, lastTracked, rivalName, stateOf } from "report/data.js";
 
 const byId = (id) => document.getElementById(id);
 const place = ([x, y]) => `(${x.toFixed(1)}, ${y.toFixed(1)})`;
@@ -45,7 +45,7 @@ function showRivals(frame, rival) {
 
 // From the last tracked frame, whose pose spares the new replay a search.
 function replayCommand(frame) {
-  const tracked = frames.pose.findLastIndex((_, i) => i <= frame && stateOf(i) === "tracking");
+  const tracked = lastTracked(frame);
   const start = frames.time[tracked < 0 ? frame : tracked];
   const pose = tracked < 0 ? "" : ` --initial-pose ${frames.pose[tracked].join(" ")}`;
   const duration = Math.ceil(frames.time[frame] - start) + 30;
