@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pf_localization.analysis.findings import Occurrence
-from pf_localization.geometry.se2 import Pose, between, compose
+from pf_localization.geometry.se2 import IDENTITY, Pose, between
 from pf_localization.inputs.pipeline import Result
 from pf_localization.localizer.estimate import Estimate, State
+from pf_localization.models.motion.lidar_odometry import ScanMotion
 
 MAX_OF_A_KIND = 20
 JUMP_DISTANCE, JUMP_ANGLE = 0.4, 0.35  # m and rad beyond what odometry explains, in one scan
@@ -23,10 +24,15 @@ MIN_SECONDS = {"poor_fit": 2.0, "off_map": 1.0}  # shorter stretches are not kep
 class Tracked(NamedTuple):
     """The base at one tracked scan."""
 
+    time: float
     pose: Pose
     odometry: Pose | None
     map_id: int
-    run: int | None  # counts the times that the scans stopped fitting those before them
+    motion: ScanMotion | None
+
+    def is_joined_to(self, other: "Tracked") -> bool:
+        """Whether each scan between the two fitted those before it."""
+        return (self.motion and self.motion.run) == (other.motion and other.motion.run)
 
 
 @dataclass(eq=False)
@@ -67,7 +73,16 @@ class Incident:
     @property
     def beyond_odometry(self) -> Pose | None:
         """Where the robot was afterwards, seen from where odometry alone would have put it."""
-        return _beyond_odometry(self.before, self.after) if self.before and self.after else None
+        before, after = self.before, self.after
+        if not (before and after and before.map_id == after.map_id):
+            return None
+        return between(_step(before, after), between(before.pose, after.pose))
+
+    @property
+    def blind_seconds(self) -> float:
+        """For how long no scan could be used just before it; 0 for the usual gap between two."""
+        gap = self.start - self.before.time if self.before else 0.0
+        return gap if gap > MIN_PAUSE else 0.0
 
     @property
     def occurrence(self) -> Occurrence:
@@ -94,8 +109,7 @@ class Incidents:
             self._close(Incident("pause", self._last_time, time, self.last_tracked))
         self._last_time, estimate = time, result.estimate
         if estimate.state is State.TRACKING and estimate.pose:
-            motion = estimate.scan_motion
-            now = Tracked(estimate.pose, result.odometry, map_id, motion.run if motion else None)
+            now = Tracked(time, estimate.pose, result.odometry, map_id, estimate.scan_motion)
             self._add_tracked(time, estimate, now, error or 0.0)
         elif estimate.state is not State.WAITING:
             self._add_untracked(time, estimate)
@@ -169,16 +183,19 @@ def _extend(incident: Incident, time: float, estimate: Estimate) -> None:
     incident.fit_sum += estimate.fit or 0.0
 
 
-def _beyond_odometry(before: Tracked, after: Tracked) -> Pose | None:
-    if not (before.odometry and after.odometry) or before.map_id != after.map_id:
-        return None
-    return between(compose(before.pose, between(before.odometry, after.odometry)), after.pose)
+def _step(before: Tracked, after: Tracked) -> Pose:
+    """The motion by odometry or, without any, by the scans as far as they show it."""
+    if before.odometry and after.odometry:
+        return between(before.odometry, after.odometry)
+    if before.motion and after.motion and before.is_joined_to(after):
+        return between(before.motion.pose, after.motion.pose)
+    return IDENTITY
 
 
 def _is_jump(before: Tracked, after: Tracked) -> bool:
-    if not (before.odometry and after.odometry) or before.map_id != after.map_id:
+    if before.map_id != after.map_id:
         return False
-    step = between(before.odometry, after.odometry)
+    step = _step(before, after)
     x, y, turn = between(step, between(before.pose, after.pose))
     too_far = math.hypot(x, y) > JUMP_DISTANCE + JUMP_SHARE_OF_STEP * math.hypot(*step[:2])
     return too_far or abs(turn) > JUMP_ANGLE + JUMP_SHARE_OF_STEP * abs(step[2])

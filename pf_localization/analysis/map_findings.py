@@ -41,7 +41,7 @@ def map_change_findings(changes: Sequence[MapChange]) -> Iterator[Finding]:
         if alike := [change for change in changes if change.kind == name]:
             size = f"{math.hypot(*np.ptp(alike[0].centres, axis=0)):.1f} m"
             occurrences = [
-                Occurrence.at(change.time, change.time, change.centres.mean(axis=0))
+                Occurrence.at(change.time, change.time, change.centres.mean(axis=0).tolist())
                 for change in alike[:MAX_OF_A_KIND]
             ]
             yield Finding(kind, WARNING, title, text.format(size), advice, occurrences, len(alike))

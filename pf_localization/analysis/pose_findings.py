@@ -70,15 +70,27 @@ def _lost(incident: Incident) -> Explanation:
     resumed = f"Tracking resumed at {clock_time(incident.end)}, at ({x:.1f}, {y:.1f})"
     distance, turn = _offset(incident)
     if distance > CARRIED_DISTANCE or turn > CARRIED_ANGLE:
-        text = (
-            f"{resumed}, {distance:.1f} m and {math.degrees(turn):.0f}° from where odometry led."
-            " The robot was probably carried or pushed."
-        )
-        advice = _IF_CARRIED
+        how_far, advice = _displacement(incident)
+        text = f"{resumed}, {how_far}"
     else:
         text = f"{resumed}, on the same track. The view was blocked, or the map is wrong here."
         advice = "Look at the scan here. If the site has changed, run pf-localization update-map."
     return Explanation("lost", PROBLEM, title, text, advice)
+
+
+def _displacement(incident: Incident) -> tuple[str, str]:
+    """How far from the expected place it was found and why, and the advice."""
+    distance, turn = _offset(incident)
+    has_odometry = bool(incident.before and incident.before.odometry)
+    expected = "where odometry led" if has_odometry else "where it was last seen"
+    how_far = f"{distance:.1f} m and {math.degrees(turn):.0f}° from {expected}."
+    if incident.blind_seconds:
+        blind = duration_text(incident.blind_seconds)
+        cause = f"It had gone {blind} without a usable scan, and strayed or was moved meanwhile."
+        return f"{how_far} {cause}", "Stop the robot whenever the state is not tracking."
+    if has_odometry:
+        return f"{how_far} The robot was probably carried or pushed.", _IF_CARRIED
+    return f"{how_far} It was carried, or moved too fast to follow without odometry.", _IF_CARRIED
 
 
 def _searching(incident: Incident) -> Explanation:
@@ -144,7 +156,7 @@ def _unsettled(incident: Incident) -> Explanation:
 
 
 def _off_map(incident: Incident) -> Explanation:
-    ending = "It did not come back while tracking."
+    ending = "It was still there when tracking or the bag ended."
     if incident.after:
         ending = f"It rejoined the map after {clock_time(incident.end)}."
     return Explanation(
@@ -197,14 +209,15 @@ def _reference(incident: Incident) -> Explanation:
 
 def _jump(incident: Incident) -> Explanation:
     distance, turn = _offset(incident)
-    if incident.before and incident.after and incident.before.run != incident.after.run:
+    before, after = incident.before, incident.after
+    if before and after and (incident.blind_seconds or not before.is_joined_to(after)):
+        how_far, advice = _displacement(incident)
         return Explanation(
             "jump",
-            PROBLEM,
+            WARNING if incident.blind_seconds else PROBLEM,
             f"Moved by {distance:.1f} m and {math.degrees(turn):.0f}°",
-            "The view changed from one scan to the next, and the pose was found again at once."
-            " The robot was probably carried or pushed.",
-            _IF_CARRIED,
+            f"The view changed from one scan to the next. The pose was found at once, {how_far}",
+            advice,
         )
     return Explanation(
         "jump",

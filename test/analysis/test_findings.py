@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +7,7 @@ from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.findings import clock_time
 from pf_localization.analysis.incidents import MAX_OF_A_KIND
 from pf_localization.analysis.input_findings import InputFaults
+from pf_localization.analysis.recorded_localizer import RecordedLocalizer
 from pf_localization.inputs.notices import Notice
 from pf_localization.inputs.pipeline import Pipeline, Result
 from pf_localization.localizer.estimate import Estimate, State
@@ -123,6 +125,46 @@ def test_a_carried_robot_that_is_found_at_once_is_more_than_a_jump():
 
     (found,) = findings_of(scan_at)
     assert (found["severity"], found["start_s"]) == ("problem", 6.1) and "carried" in found["text"]
+
+
+@pytest.mark.parametrize("lost_for", [0, 2])
+def test_drift_while_no_scan_could_be_used_is_not_taken_for_a_carry(lost_for):
+    def scan_at(time):
+        if 5 <= time < 20:
+            return Result(0, 0, time, Estimate(State.WAITING), dropped="frozen lidar")
+        return untracked(time) if 20 <= time < 20 + lost_for else tracking(time, 9 * (time > 6))
+
+    (found,) = findings_of(scan_at)
+    assert "9.0 m" in found["text"] and "15.1 s without a usable scan" in found["text"]
+
+
+@pytest.mark.parametrize(("breaks", "title"), [(0, "Jump of 7.00 m"), (1, "Moved by 7.0 m")])
+def test_without_odometry_a_jump_is_measured_from_the_scans(breaks, title):
+    def scan_at(time):
+        run = breaks * (time > 6)
+        motion = SimpleNamespace(run=run, pose=(time + 50 * run, 0.0, 0.0))
+        return replace(tracking(time, 7 * (time > 6), scan_motion=motion), odometry=None)
+
+    (found,) = findings_of(scan_at)
+    assert found["title"].startswith(title) and "odometry led" not in found["text"]
+
+
+@pytest.mark.parametrize(
+    ("off_at", "severity", "verdict"),
+    [
+        (lambda time: 0.1, "note", "agrees"),
+        (lambda time: 4.0 * (time == 1234.5), "warning", "disagrees"),
+        (lambda time: 15.0, "note", "never fits this map"),
+    ],
+)
+def test_the_bags_own_localizer_is_judged_by_every_scan(off_at, severity, verdict):
+    pipeline = SimpleNamespace(fit_at=lambda pose, _: 0.9 * (pose[1] < 0.5))
+    compared = RecordedLocalizer(pipeline)
+    for time in (index / 2 for index in range(4000)):
+        pipeline.recorded_map_to_odom = (0.0, off_at(time), 0.0)
+        compared.add(time, tracking(time))
+    (found,) = compared.findings()
+    assert found.severity == severity and found.title.endswith(f"localizer {verdict}")
 
 
 def test_repeats_are_one_finding_that_leads_with_the_worst():

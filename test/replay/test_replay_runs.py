@@ -186,6 +186,21 @@ def test_initialpose_in_the_bag_settles_two_equal_rooms(tmp_path):
     assert math.dist(summary["last_pose"][:2], drive.true_pose(4)[:2]) < 0.05
 
 
+def test_rough_position_fixes_in_the_bag_settle_two_equal_rooms(tmp_path):
+    drive = simulate("twin_rooms", Scenario(duration=7, odometry_rate=10))
+    events = [("/map", 0, messages.map_message(drive.map)), *drive]
+    for time in range(2, 7):
+        rough = np.add(drive.true_pose(time), (0.7 * math.sin(time), 0.7 * math.cos(time), 2))
+        fix = messages.initial_pose_message(drive.stamp_ns(time), rough)
+        fix.pose.covariance[[0, 7, 35]] = 1.0, 1.0, 1e6
+        events.append(("/pose_fix", time, fix))
+    bag, out = forms.ros2(events, tmp_path), tmp_path / "out"
+    assert replay(bag, out, report=False, parameters={"fix_topic": ""})["poses"] == 0
+    summary = replay(bag, out, report=False)
+    assert summary["last_state"] == "tracking"
+    assert math.dist(summary["last_pose"][:2], drive.true_pose(6.9)[:2]) < 0.2
+
+
 def test_one_seed_gives_one_result(clean, tmp_path):
     def table(*options):
         assert clean.command(tmp_path, "--no-report", *options).exit_code == 0
