@@ -6,11 +6,12 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM, UNKNOWN, OccupancyGrid
 
 MAX_SIDE = 2_400  # pixels
+MIN_WALL = 0.03  # m; a thinner line fades away in a view of a whole room
 # Unknown (the page's own background), free, uncertain, occupied. Reducing keeps the highest.
 _PALETTE = bytes.fromhex("e4e8ee ffffff b8c0cc 2b3442")
 
@@ -40,6 +41,8 @@ def map_picture(grid: OccupancyGrid) -> dict[str, Any]:
     image = Image.fromarray(np.asarray(shades)).transform(
         (size[0], size[1]), Image.Transform.AFFINE, affine
     )
+    if spread := min(round((MIN_WALL / pixel - 1) / 2), 2):
+        image = image.filter(ImageFilter.MaxFilter(2 * spread + 1))
     image.putpalette(_PALETTE)
     image.save(png := BytesIO(), "PNG")
     return {

@@ -24,3 +24,13 @@ def test_the_picture_puts_a_wall_where_the_map_has_it(yaw, width):
     pixel = picture["sizex"] / image.width
     shown = picture["x"] + column * pixel, picture["y"] - row * pixel
     assert math.dist(shown, grid.to_map(np.array([[51.0, 61.0]]))[0]) <= pixel
+
+
+@pytest.mark.parametrize(("resolution", "pixels"), [(0.01, 3), (0.05, 1)])
+def test_a_fine_maps_walls_are_drawn_thick_enough_to_see(resolution, pixels):
+    cells = np.zeros((40, 40), dtype=np.int8)
+    cells[:, 20] = 100
+    source = map_picture(OccupancyGrid(cells, resolution))["source"]
+    image = Image.open(BytesIO(base64.b64decode(source.partition(",")[2])))
+    wall = np.flatnonzero(np.asarray(image.convert("L"))[10] < 100)
+    assert (len(wall), wall.mean()) == (pixels, 20)
