@@ -24,6 +24,8 @@ _ORDER = (
 )
 # These were there before the drive showed them.
 _BUILT_IN = ("mounting", "floor_in_view", "no_mounting")
+# As warnings, these are allowed for from the moment that they are found.
+_CORRECTED = ("mounting", "clock_offset", "sweep_timing")
 # What these say rests on the lidar being where TF says.
 _NEEDS_MOUNTING = (
     *("wrong_map", "glass", "off_map", "searching", "map_scale", "map_changed"),
@@ -91,7 +93,7 @@ def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
         if symptom.severity != PROBLEM or symptom.kind not in ("lost", "searching", "wrong_map"):
             continue
         for other, fault in enumerate(findings):
-            if fault.kind in SENSOR_FAULTS and _coincide(fault, symptom.occurrences[0]):
+            if fault.kind in SENSOR_FAULTS and _may_explain(fault, symptom):
                 findings[other] = replace(fault, severity=PROBLEM)
                 advice = f"First mend “{fault.title}”, which may be the cause. {symptom.advice}"
                 findings[index] = replace(symptom, advice=advice)
@@ -99,9 +101,13 @@ def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
     return findings
 
 
-def _coincide(fault: Finding, symptom: Occurrence) -> bool:
+def _may_explain(fault: Finding, symptom: Finding) -> bool:
+    worst = symptom.occurrences[0]
+    if fault.kind in _CORRECTED and fault.severity == WARNING:
+        found_at = min(each.start_s for each in fault.occurrences)
+        return symptom.kind == "lost" and worst.start_s <= found_at
     return fault.severity != NOTE and any(
-        fault.kind in _BUILT_IN or each.touches(symptom) for each in fault.occurrences
+        fault.kind in _BUILT_IN or each.touches(worst) for each in fault.occurrences
     )
 
 

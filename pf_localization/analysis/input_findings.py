@@ -66,7 +66,7 @@ _NOTICES = {
     ),
     "odometry": (
         "Odometry disagrees with the scans",
-        "Check the wheel radii and their separation in the base's driver.",
+        "Check the wheel radii, their separation and the encoders' signs in the base's driver.",
     ),
     "odometry_jump": (
         "Odometry jumped",

@@ -135,7 +135,8 @@ def _unsettled(incident: Incident) -> Explanation:
             "Check that this is the right map. If so, give --initial-pose, or initialpose on the"
             " robot, and renew the map with pf-localization update-map.",
         )
-    if others > incident.scans - best - others and incident.rivals:  # more than "none of these"
+    none_of_these = incident.scans - best - others
+    if incident.rivals and others > min(best, none_of_these):
         first, second = (f"({x:.1f}, {y:.1f})" for x, y, _ in incident.rivals)
         return Explanation(
             "searching",
@@ -176,7 +177,7 @@ def _slip(incident: Incident) -> Explanation:
         "slip",
         NOTE if incident.after and distance < SMALL_SLIP[0] and turn < SMALL_SLIP[1] else WARNING,
         "The wheels slipped",
-        f"For {duration_text(incident.seconds)} the wheels and the scans disagreed{amount}, and"
+        f"For {_length(incident)} the wheels and the scans disagreed{amount}, and"
         " the scans were followed. The wheels spun or skidded, or the robot was pushed.",
         "Look for a slippery floor or an obstacle here. If it happens anywhere, check the"
         " encoders and lower the acceleration limits.",
@@ -200,7 +201,7 @@ def _reference(incident: Incident) -> Explanation:
         "reference",
         WARNING,
         f"Up to {incident.largest_error:.2f} m from the reference",
-        f"For {duration_text(incident.seconds)} the tracked pose was over {MAX_ERROR} m from the"
+        f"For {_length(incident)} the tracked pose was over {MAX_ERROR} m from the"
         f" reference, with a fit of {incident.mean_fit:.0%}. One of the two is wrong.",
         "Check that the reference gives the base's pose in this map's frame, on the scans' clock."
         " If it does, step back to where the two part.",
@@ -227,6 +228,10 @@ def _jump(incident: Incident) -> Explanation:
         " correction of a drift.",
         "Step through it, and see whether the scan lies on the walls before or after.",
     )
+
+
+def _length(incident: Incident) -> str:
+    return "one scan" if incident.scans == 1 else duration_text(incident.seconds)
 
 
 def _offset(incident: Incident) -> tuple[float, float]:

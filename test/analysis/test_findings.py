@@ -83,6 +83,7 @@ def test_a_pose_lost_off_the_map_says_so():
         (0.3, (0.05, 0.05), "The map does not show this place"),
         (0.7, (0.2, 0.1), "No place fits well"),
         (0.95, (0.5, 0.49), "Several places look alike"),
+        (0.85, (0.1, 0.3), "Several places look alike"),
         (0.95, (0.8, 0.01), "Searched for 29.9 s in vain"),
     ],
 )
@@ -184,6 +185,13 @@ def test_a_sensor_fault_comes_before_the_loss_that_it_explains(time, kinds):
     found = findings_of(lambda t: untracked(t) if 10 <= t < 15 else tracking(t), notices=notices)
     assert [finding["kind"] for finding in found] == kinds.split()
     assert ("The lidar froze" in found[1]["advice"]) == (time == 9)
+
+
+@pytest.mark.parametrize(("found_at", "first"), [(3, "lost"), (12, "clock_offset")])
+def test_a_corrected_fault_explains_only_a_loss_from_before_it_was_found(found_at, first):
+    notices = [Notice("warning", "clock_offset:laser", "late", t) for t in range(found_at, 30)]
+    found = findings_of(lambda t: untracked(t) if 10 <= t < 15 else tracking(t), notices=notices)
+    assert found[0]["kind"] == first
 
 
 def test_a_fault_that_comes_back_is_one_finding_with_each_stretch():
