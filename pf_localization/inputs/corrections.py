@@ -11,10 +11,11 @@ from pf_localization.inputs.lidar.attachments import IsMapped
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
 from pf_localization.inputs.lidar.sensor import Lidar
 from pf_localization.inputs.notices import Notifier
+from pf_localization.inputs.odometry.scan_track import ScanTrack
 from pf_localization.localizer.estimate import Estimate
-from pf_localization.models.calibration.values import Values
 from pf_localization.models.calibration.windows import Wheels
 from pf_localization.models.scan import Scan
+from pf_localization.models.timed_scan import TimedScan
 
 UNKNOWN_CLOCK = 0.07  # s; the standard deviation of a stamp's error, until the drive shows it
 SPEED_SPAN = 0.1  # s over which the base's speed is taken
@@ -41,24 +42,37 @@ class Corrections:
             lidar.forget()
         self._notifier.faults.clear()
 
-    def scan(self, held: HeldScan, wheels: Wheels, calibrate: bool) -> Scan:
-        """The scan as seen from the base at its stamp, less what travels with the robot."""
+    def observe(self, held: HeldScan, wheels: Wheels, calibrate: bool) -> TimedScan:
+        """Learn from a scan. Returns it, less what travels with the robot."""
         assert held.lidar and held.sweep
         lidar, notifier = held.lidar, self._notifier
         lidar.raw = lidar.timed_scan(held.sweep, held.mounting, held.time, held.duration)
         timed, calibrator = lidar.attachments.removed_from(lidar.raw), lidar.calibrator
         before = calibrator.values
-        changed = calibrate and calibrator.observe(timed, wheels)
+        changed = calibrate and calibrator.observe(timed, wheels, isinstance(wheels, ScanTrack))
         lidar.timing = calibrator.timing(timed)
         if changed:
             sensor_faults.tell_of_lidar(lidar, timed, notifier)
             if lidar is self.best_calibrated:
                 sensor_faults.tell_of_wheels(calibrator, notifier)
-        scan = calibrator.deskew(timed, lidar.timing, wheels, held.time)
-        return scan if lidar.mounting else self._mounted(scan, before, calibrator.values)
+            if not lidar.mounting and len(self._queue.lidars) == 1:
+                # The lidar stays where it is, so to the localizer it is the base that takes a step.
+                step = compose(before.likely_error, invert(calibrator.values.likely_error))
+                self._corrected = compose(self._corrected, step)
+        return timed
+
+    def scan(self, lidar: Lidar, timed: TimedScan, track: Wheels, time: float) -> Scan:
+        """As seen from the base at `time`. With no mounting on TF, the estimate places it."""
+        values, exact = lidar.calibrator.values, isinstance(track, ScanTrack)
+        scan = lidar.calibrator.deskew(timed, lidar.timing, track, time, exact)
+        if lidar.mounting:
+            return scan
+        if values.mirrored:
+            scan = Scan.unchecked(scan.beams * (1, -1, 1, -1))
+        return scan.moved(values.likely_error)
 
     def find_attachments(self, lidar: Lidar, wheels: Wheels, is_mapped: IsMapped) -> None:
-        """In the scan that `scan` was last given, once it has been placed on the map."""
+        """In the scan that `observe` was last given, once it has been placed on the map."""
         assert lidar.raw
         odometry = wheels.at(lidar.raw.middle - lidar.timing.offset)
         if lidar.attachments.learn(lidar.raw, odometry, is_mapped):
@@ -87,13 +101,3 @@ class Corrections:
         cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
         errors = errors @ ((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0))
         return replace(estimate, covariance=estimate.covariance + errors.T @ errors)
-
-    def _mounted(self, scan: Scan, before: Values, values: Values) -> Scan:
-        """With no mounting on TF, the estimate places the scans."""
-        if values is not before and len(self._queue.lidars) == 1:
-            # The lidar stays where it is, so to the localizer it is the base that takes a step.
-            step = compose(before.likely_error, invert(values.likely_error))
-            self._corrected = compose(self._corrected, step)
-        if values.mirrored:
-            scan = Scan(scan.beams * (1, -1, 1, -1))
-        return scan.moved(values.likely_error)

@@ -109,7 +109,7 @@ class Pipeline:
         self, pose: Pose, covariance: FloatArray | None = None, arrival: float = 0.0
     ) -> None:
         """Where the robot is now or, before any odometry, at the first scan."""
-        self._poses.add(OutsidePose.checked(pose, covariance), arrival, None, self._odometry.track)
+        self._poses.add(OutsidePose.checked(pose, covariance), arrival, None, self._updater.track)
 
     def search_globally(self) -> None:
         self._poses.clear()
@@ -193,7 +193,7 @@ class Pipeline:
 
     @property
     def odometry_source(self) -> str | None:
-        """'tf' or 'topic', once known."""
+        """'tf' or 'topic'; None while there is none."""
         return self._odometry.source
 
     @property
@@ -228,7 +228,7 @@ class Pipeline:
             pose, covariance = messages.read_pose(message, self._odometry.global_frame)
             outside = OutsidePose.checked(pose, covariance, source)
             stamp = messages.stamp_ns(message.header) / 1e9
-            self._poses.add(outside, arrival, stamp, self._odometry.track)
+            self._poses.add(outside, arrival, stamp, self._updater.track)
         except LocalizationError as error:
             self._skip(kind, error)
 

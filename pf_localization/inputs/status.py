@@ -37,7 +37,7 @@ def missing_input(
             f"no odometry on TF ({link}) or on {p.odom_topic!r}: check the base's driver,"
             " odom_frame_id and base_frame_id"
         )
-    elif odometry.heartbeat.silence(now):
+    elif odometry.heartbeat.silence(now) and not odometry.absent:
         reasons.append("the odometry has stopped: check the base's driver")
     return "; ".join(reasons)
 

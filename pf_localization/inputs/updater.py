@@ -3,18 +3,19 @@
 import time as clock
 from collections import Counter
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from pf_localization.geometry.se2 import FloatArray, Pose, between, compose, invert
+from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, compose, invert
 from pf_localization.inputs.corrections import Corrections
 from pf_localization.inputs.given_poses import GivenPoses
+from pf_localization.inputs.lidar.joining import choose_lidars, joined, recent_scans
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
-from pf_localization.inputs.lidar.sensor import Lidar
+from pf_localization.inputs.lidar.sensor import Lidar, UsedScan
 from pf_localization.inputs.notices import Notifier
+from pf_localization.inputs.odometry.scan_track import ScanTrack
 from pf_localization.inputs.odometry.source import Odometry
-from pf_localization.inputs.odometry.track import Event
+from pf_localization.inputs.odometry.track import Event, OdometryTrack
 from pf_localization.inputs.result import WRONG_MOUNTING, Result
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.localizer import Localizer
@@ -22,11 +23,15 @@ from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
 
-COMPANION_AGE = 0.25  # s for which one lidar's scan is joined to the others'
-
 
 def _is_mapped(localizer: Localizer, pose: Pose | None, points: FloatArray) -> bool:
     return pose is None or localizer.fit_at(pose, Scan.from_points(points)) > 0.2
+
+
+def _carried(estimate: Estimate, scan: Scan, step: Pose) -> tuple[Estimate, Scan]:
+    """Both as they are after a short step of the base."""
+    pose, scan = estimate.pose and compose(estimate.pose, step), scan.moved(invert(step))
+    return replace(estimate, pose=pose, points=scan.points), scan
 
 
 class Updater:
@@ -47,6 +52,12 @@ class Updater:
         self.corrections = Corrections(queue, notifier)
         self._parameters, self._odometry, self._queue = parameters, odometry, queue
         self._poses, self._executor, self._notifier = poses, executor, notifier
+        self._by_scans = ScanTrack()
+
+    @property
+    def track(self) -> OdometryTrack:
+        """The base's recent path: by odometry or, if there is none, by the scans."""
+        return self._by_scans if self._odometry.absent else self._odometry.track
 
     def set_parameters(self, parameters: Parameters) -> None:
         if parameters.calibrate != self._parameters.calibrate:
@@ -64,7 +75,7 @@ class Updater:
             self.localizer = Localizer(prepared, self._parameters, self._executor)
 
     def forget_history(self) -> None:
-        """After the odometry's clock has jumped back."""
+        """After the odometry's clock has jumped back, or has only now begun."""
         rewound = Event.REWOUND in self._odometry.events
         self._odometry.events.clear()
         for lidar in self._queue.lidars.values():
@@ -76,66 +87,90 @@ class Updater:
             self._poses.start_over()
 
     def update(self, held: HeldScan) -> Result:
-        localizer, lidar, track = self.localizer, held.lidar, self._odometry.track
-        if not held.dropped and lidar and lidar.latest and held.time < lidar.latest[0]:
+        localizer, lidar = self.localizer, held.lidar
+        if not held.dropped and lidar and lidar.latest and held.time < lidar.latest.stamp:
             held.dropped = "out of order"
         if held.dropped or not (localizer and lidar and held.sweep):
             return self._drop(held, held.dropped or "no map")
 
         started = clock.perf_counter()
         self._odometry.in_use = True
-        odometry, calibrate = track.at(held.time), self._parameters.calibrate
-        scan = self.corrections.scan(held, track, calibrate)
+        timed = self.corrections.observe(held, self.track, self._parameters.calibrate)
         if self.corrections.mounting_is_wrong:
             localizer.search_globally()  # the pose so far is of no use
             return self._drop(held, WRONG_MOUNTING)
-        self._poses.apply(localizer, track, odometry)
+
+        track, time = self.track, held.time
+        if self._odometry.absent or self._by_scans.wheels_are_wrong:
+            track, time = self._by_scans, lidar.timing.middle_of(timed)
+        lidar.latest = UsedScan(held.time, time, self.corrections.scan(lidar, timed, track, time))
+        scans = recent_scans(self._queue.lidars.values(), track, lidar.latest)
+        scan = joined(scans)
+        estimate = self._localize(localizer, lidar, scan, time)
+        if len(scans) > 1 and choose_lidars(scans, localizer, estimate, self._notifier):
+            self._start_again(localizer, held.arrival)
+        if time != held.time:
+            estimate, scan = _carried(estimate, scan, between(track.at(time), track.at(held.time)))
+        self.last = self._result(held, lidar, estimate, scan, started)
+        return self.last
+
+    def _localize(self, localizer: Localizer, lidar: Lidar, scan: Scan, time: float) -> Estimate:
+        track, corrections = self.track, self.corrections
+        reported = track.at(time)
+        self._poses.apply(localizer, track, reported)
         if self.recalled:
             localizer.recall(self.recalled)
             self.recalled = None
-        lidar.latest = (held.time, odometry, scan)
-        scan = self._joined(lidar, scan, held.time, odometry)
         if not len(scan):
             self._notifier.tell("warning", "no_returns", "no returns: going on by odometry alone")
         refused = localizer.poses_refused
-        estimate = localizer.update(scan, self.corrections.odometry(odometry), held.time)
-        self.corrections.find_attachments(
-            lidar, track, partial(_is_mapped, localizer, estimate.pose)
-        )
-        if calibrate:
-            estimate = self.corrections.widened(estimate, lidar, track, held.time)
+        odometry = None if self._odometry.absent else corrections.odometry(reported)
+        estimate = localizer.update(scan, odometry, time)
         if localizer.poses_refused > refused:
             text = "the given pose was not taken, as the scans do not fit the map well there"
             self._notifier.tell("warning", "pose_refused", text)
 
-        map_to_odom = None
-        if estimate.pose and self._odometry.odom_frame != self._odometry.global_frame:
-            map_to_odom = compose(estimate.pose, invert(track.reported_at(held.time)))
+        assert estimate.scan_motion
+        self._by_scans.follow(time, estimate.scan_motion, odometry)
+        corrections.find_attachments(lidar, track, partial(_is_mapped, localizer, estimate.pose))
+        if odometry and self._parameters.calibrate:
+            return corrections.widened(estimate, lidar, track, time)
+        return estimate
+
+    def _start_again(self, localizer: Localizer, arrival: float) -> None:
+        """What stood in the way of a pose may have been a lidar that is now left out."""
+        if localizer.state is not State.TRACKING:
+            localizer.search_globally()
+            self._poses.map_changed(arrival)
+
+    def _result(
+        self, held: HeldScan, lidar: Lidar, estimate: Estimate, scan: Scan, started: float
+    ) -> Result:
+        source, track = self._odometry, self.track
         tf_stamp_ns = round(held.time * 1e9) if lidar.own_clock else held.stamp_ns
-        seconds = clock.perf_counter() - started
-        self.last = Result(
+        odometry = on_tf = ours = None
+        if not source.absent:
+            odometry, on_tf = track.at(held.time), track.reported_at(held.time)
+        elif self._parameters.publish_odometry:
+            on_tf = ours = track.at(held.time)
+            source.echoes.expect(tf_stamp_ns, ours)
+        map_to_odom = None
+        if estimate.pose and on_tf and source.odom_frame != source.global_frame:
+            map_to_odom = compose(estimate.pose, invert(on_tf))
+        return Result(
             held.stamp_ns,
             tf_stamp_ns,
             held.arrival,
             estimate,
             odometry,
             map_to_odom,
-            seconds,
+            clock.perf_counter() - started,
             scan=scan,
+            odom_to_base=ours,
+            velocity=self._by_scans.velocity if ours else IDENTITY,
         )
-        return self.last
 
     def _drop(self, held: HeldScan, cause: str) -> Result:
         self.dropped[cause] += 1
         waiting = Estimate(State.WAITING)
         return Result(held.stamp_ns, held.stamp_ns, held.arrival, waiting, dropped=cause)
-
-    def _joined(self, lidar: Lidar, scan: Scan, time: float, odometry: Pose) -> Scan:
-        """The scan together with what the other lidars have just seen."""
-        parts = [scan.beams]
-        for other in self._queue.lidars.values():
-            if other is not lidar and other.latest:
-                other_time, other_odometry, other_scan = other.latest
-                if abs(time - other_time) <= COMPANION_AGE:
-                    parts.append(other_scan.moved(between(odometry, other_odometry)).beams)
-        return Scan(np.concatenate(parts)) if len(parts) > 1 else scan

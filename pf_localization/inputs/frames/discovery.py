@@ -14,6 +14,7 @@ class Frames:
     odom: str
     base: str
     moving_link: str | None  # the child of the link that carries odometry on TF, if any does
+    has_odometry: bool = True
 
 
 def is_usual_base(frame: str) -> bool:
@@ -56,6 +57,17 @@ def find_frames(
     if base in known and tree.lookup(topic_base, base, 0.0) is None:
         return None if is_required else Frames(odom or topic_odom, topic_base, None)
     return Frames(odom or topic_odom, base or topic_base, None)
+
+
+def frames_without_odometry(tree: TfBuffer, parameters: Parameters, lidar: str) -> Frames | None:
+    """The frames of a robot that has none. None if TF has some that the parameters rule out."""
+    if find_frames(tree, Parameters(), lidar, None):
+        return None
+    base, chain = frame_name(parameters.base_frame_id), tree.ancestry(lidar)
+    if not base or base in USUAL_BASES:
+        # The topmost, so that the lidar's own odometry gives no frame a second parent.
+        base = ([frame for frame in chain if is_usual_base(frame)] or chain)[-1]
+    return Frames(frame_name(parameters.odom_frame_id) or "odom", base, None, has_odometry=False)
 
 
 def _odometry_frame(chain: list[str], wanted: str, on_topic: tuple[str, str] | None) -> str | None:

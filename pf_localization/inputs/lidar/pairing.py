@@ -15,6 +15,7 @@ from pf_localization.limits import MAX_LIDARS
 
 SAME_CLOCK = 1.0  # s; stamps farther apart than this, for the same arrival, are on two clocks
 LATEST_DELIVERY = 10.0  # s that a scan on the odometry's clock may be held up on its way
+FIRST_ODOMETRY = 1.0  # s after the first scan, from which the scans go on without any
 MIN_WAIT = 0.1  # s, whatever `transform_tolerance` says
 LIVE_LOOKAHEAD = 0.025  # s that the live node extrapolates odometry rather than wait for it
 REORDER_WAIT = 0.25  # s that a replay holds a scan for an earlier one from another lidar
@@ -45,6 +46,7 @@ class ScanQueue:
         self.lidars: dict[tuple[str, str], Lidar] = {}  # by topic and frame
         self._odometry, self._notifier, self._live = odometry, notifier, live
         self._patience = MIN_WAIT  # s
+        self._first_arrival: float | None = None
 
     def add(self, topic: str, frame: str, sweep: Sweep, stamp_ns: int, arrival: float) -> bool:
         """False if the scan is stale, and so no sign of life."""
@@ -60,11 +62,16 @@ class ScanQueue:
         self._odometry.find_frames(frame)
         dropped = "frozen lidar" if self._is_stale(lidar, sweep, arrival) else None
         self.held.append(HeldScan(lidar, sweep, stamp_ns, arrival, duration, dropped=dropped))
+        self._keep_time(self.held[-1])
+        if self._first_arrival is None:
+            self._first_arrival = arrival
         return not dropped
 
     def release(self, now: float, tolerance: float) -> list[HeldScan]:
         """The scans that are paired or given up on, in stamp order."""
         self._odometry.find_frames()
+        if self._odometry.heartbeat.last is None:
+            self._wait_for_odometry(now)
         if len(self.held) > 1:
             self.held.sort(key=self._order)
         reordering = len(self.lidars) > 1 and not self._live
@@ -93,13 +100,25 @@ class ScanQueue:
             if newer * seconds_each > MAX_BACKLOG:
                 scan.dropped = scan.dropped or "overload"
 
+    def _wait_for_odometry(self, now: float) -> None:
+        if self._first_arrival is not None and abs(now - self._first_arrival) >= FIRST_ODOMETRY:
+            self._odometry.give_up()
+            for scan in sorted(self.held, key=lambda scan: scan.arrival):
+                self._keep_time(scan)
+
+    def _keep_time(self, scan: HeldScan) -> None:
+        if scan.lidar:
+            end = scan.stamp_ns and scan.stamp_ns / 1e9 + scan.end
+            self._odometry.keep_time(scan.lidar.frame, end, scan.arrival)
+
     def _is_stale(self, lidar: Lidar, sweep: Sweep, arrival: float) -> bool:
         track, repeats = self._odometry.track, lidar.repeats
         # In the open, a scan with no returns is the same wherever the robot goes.
-        if not (track.times and lidar.latest and len(lidar.latest[2])):
+        if not (track.times and lidar.latest and len(lidar.latest.scan)):
             return False
         was_frozen = repeats.frozen
-        stale = repeats.is_stale(sweep.readings, track.at(track.times[-1]), arrival)
+        odometry = None if self._odometry.absent else track.at(track.times[-1])
+        stale = repeats.is_stale(sweep.readings, odometry, arrival)
         if repeats.frozen != was_frozen:
             all_frozen = all(each.repeats.frozen for each in self.lidars.values())
             for each in self.lidars.values():
@@ -169,7 +188,7 @@ class ScanQueue:
         if agrees and not (unreached or unstamped or left_behind):
             lidar.stamps_agreed = True
             return stamp
-        in_order = lidar.latest is None or stamp > lidar.latest[0]
+        in_order = lidar.latest is None or stamp > lidar.latest.stamp
         if lidar.stamps_agreed and in_order and earliest - LATEST_DELIVERY < stamp <= newest:
             return stamp
         if overtaken:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 from pf_localization.geometry import se3
 from pf_localization.geometry.se2 import Pose, is_near
@@ -16,6 +17,12 @@ from pf_localization.models.timed_scan import TimedScan
 SAME_MOUNTING = (0.01, 0.01)  # m and rad by which TF may jitter
 
 
+class UsedScan(NamedTuple):
+    stamp: float  # s on the odometry's clock
+    time: float  # at which the base saw it so
+    scan: Scan
+
+
 class Lidar:
     def __init__(self, frame: str) -> None:
         self.frame = frame
@@ -23,7 +30,9 @@ class Lidar:
         self.own_clock = False  # whether its scans are being paired by arrival
         self.clock_gap = 0.0  # s by which its stamps are then late
         self.assumed_at_base = False
-        self.latest: tuple[float, Pose, Scan] | None = None  # time, odometry and beams
+        self.latest: UsedScan | None = None
+        self.fit: float | None = None  # to the map, lately; known only beside another lidar
+        self.left_out = False  # whether it sees too little of the map, where another sees much
         self.raw: TimedScan | None = None  # the last scan in use, attachments and all
         self.stamp = self.arrival = math.inf  # of the last scan to come in
         self.repeats = Repeats()

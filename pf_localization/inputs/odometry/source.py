@@ -4,11 +4,17 @@ from collections import deque
 
 from pf_localization.geometry import se3
 from pf_localization.geometry.se2 import Pose
-from pf_localization.inputs.frames.discovery import Frames, find_frames, is_usual_base
+from pf_localization.inputs.frames.discovery import (
+    Frames,
+    find_frames,
+    frames_without_odometry,
+    is_usual_base,
+)
 from pf_localization.inputs.frames.tf_buffer import TfBuffer
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.messages import Message, frame_name, read_transform, stamp_ns
 from pf_localization.inputs.notices import Notifier
+from pf_localization.inputs.odometry.echoes import Echoes
 from pf_localization.inputs.odometry.gate import OdometryGate, Sample
 from pf_localization.inputs.odometry.track import Event, OdometryTrack
 from pf_localization.parameters import Parameters
@@ -18,7 +24,10 @@ MANY_STRAYS = 20  # samples; more than a glitch
 
 
 class Odometry:
-    """TF wins over the topic, and either alone is enough."""
+    """TF wins over the topic, and either alone is enough.
+
+    With neither, the track stands still and only keeps the time, by one lidar's stamps.
+    """
 
     def __init__(self, parameters: Parameters, notifier: Notifier) -> None:
         self.tree = TfBuffer()
@@ -27,7 +36,10 @@ class Odometry:
         self.recorded_map_to_odom: Pose | None = None
         self.events: list[Event] = []  # for the owner to take
         self.in_use = False  # whether a scan has been paired with the track
+        self.echoes = Echoes()
         self._notifier = notifier
+        self._given_up = False  # whether the wait for a first sample is over
+        self._timekeeper = ""  # the lidar whose stamps are the clock, without odometry
         self._lidar: str | None = None
         self._on_topic: tuple[str, str] | None = None
         self._new_source = False
@@ -43,9 +55,14 @@ class Odometry:
 
     @property
     def source(self) -> str | None:
-        if self.frames is None:
+        if self.frames is None or self.absent:
             return None
         return "tf" if self.frames.moving_link else "topic"
+
+    @property
+    def absent(self) -> bool:
+        """Whether the scans go on without any."""
+        return self.frames is not None and not self.frames.has_odometry
 
     @property
     def odom_frame(self) -> str:
@@ -64,7 +81,10 @@ class Odometry:
             if frames and child == frames.odom:
                 self.recorded_map_to_odom = se3.to_plane(transform)
             return
-        time = stamp_ns(message.header) / 1e9
+        stamp = stamp_ns(message.header)
+        if self.echoes.is_echo(stamp, transform) and parent == self.odom_frame:
+            return
+        time = stamp / 1e9
         if frames is None or child != frames.moving_link:
             self.tree.add(parent, child, time, transform, static)
         elif (static or parent != self.tree.parent(child)) and not self.heartbeat.silence(arrival):
@@ -81,6 +101,8 @@ class Odometry:
         if self.source == "tf":
             return
         transform = read_transform(message.pose.pose.position, message.pose.pose.orientation)
+        if self.echoes.is_echo(stamp_ns(message.header), transform):
+            return
         child = frame_name(message.child_frame_id) or "base_link"
         self._on_topic = (frame_name(message.header.frame_id) or "odom", child)
         self.find_frames()
@@ -90,18 +112,39 @@ class Odometry:
                 transform = se3.compose(transform, to_base)
             self._add(time, transform, arrival)
 
+    def give_up(self) -> None:
+        """Stop waiting for odometry that has never come. It is still taken up if it does."""
+        self._given_up = True
+        self.find_frames()
+
+    def keep_time(self, lidar: str, time: float, arrival: float) -> None:
+        """Take the time at which a sweep ended, if there is no odometry to tell the time."""
+        if self.absent and (not self._timekeeper or self.heartbeat.silence(arrival)):
+            self._timekeeper = lidar
+        if self.absent and lidar == self._timekeeper:
+            self._add(time, se3.IDENTITY, arrival)
+
     def find_frames(self, lidar: str | None = None) -> None:
         """Choose the frames again, if anything that they depend on has changed."""
         if self._lidar is None:
             self._lidar = lidar
-        evidence = (self.tree.version, self._lidar, self._on_topic)
+        evidence = (self.tree.version, self._lidar, self._on_topic, self._given_up)
         if evidence == self._found_from:
             return
         same_parameters, self._found_from = self._found_from is not None, evidence
         frames = find_frames(self.tree, self._parameters, self._lidar or "", self._on_topic)
+        if frames is None and self._given_up and self._on_topic is None:
+            frames = frames_without_odometry(self.tree, self._parameters, self._lidar or "")
         if frames == self.frames or (same_parameters and self._is_settled()):
             return
-        self.frames, self._new_source = frames, self.in_use
+        was_absent, self.frames = self.absent, frames
+        self._notifier.set_fault("warning", "no_odometry", self._absence() * self.absent)
+        if was_absent and self.absent:
+            return
+        if was_absent:
+            self.in_use, self.heartbeat = False, Heartbeat()
+            self.events.append(Event.BEGAN)
+        self._new_source = self.in_use
         if not self.in_use:
             self._start_track()
             if frames and (link := frames.moving_link):
@@ -146,6 +189,16 @@ class Odometry:
         """Take the samples that are still in doubt, as no more are coming."""
         self._extend(self._gate.release())
 
+    def _absence(self) -> str:
+        p = self._parameters
+        advice = (
+            f"sending the lidar's own as {self.odom_frame} to {self.base_frame}"
+            if p.publish_odometry
+            else "the pose is published, but no TF. Check the base's driver or, if the robot has"
+            " no encoders, set publish_odometry"
+        )
+        return f"no odometry on TF or on {p.odom_topic!r}, so going by the scans alone: {advice}"
+
     def _is_settled(self) -> bool:
         """Whether odometry on TF is in use and still carries the base and, somehow, the lidar."""
         frames, ancestry = self.frames, self.tree.ancestry
@@ -165,6 +218,7 @@ class Odometry:
         if transform is None:
             return
         self.heartbeat.beat(arrival)
+        self._given_up &= self.absent
         if time:
             self._unstamped_since = None
         elif self._unstamped_since is None:

@@ -36,6 +36,7 @@ ZERO = 1e-3  # m and rad
 
 class Event(Enum):
     RESET = auto()  # the pose snapped
+    BEGAN = auto()  # the first odometry came, after scans without any
     CLOCK_BACK = auto()
     REWOUND = auto()  # both at once: a bag looped, or a simulator was reset
 

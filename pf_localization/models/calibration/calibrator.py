@@ -39,6 +39,10 @@ class Timing(NamedTuple):
     measured: float = 0.0  # the same, as estimated
     sigma: float = math.inf  # of that
 
+    def middle_of(self, scan: TimedScan) -> float:
+        """When the sweep was half done, on the odometry's clock."""
+        return scan.start - self.offset + self.duration / 2
+
 
 class Calibrator:
     """Give it each scan with `observe`. Until it has learned better, it believes the messages."""
@@ -66,18 +70,25 @@ class Calibrator:
             offset = duration
         return Timing(order, duration, offset, measured, sigma)
 
-    def deskew(self, scan: TimedScan, timing: Timing, wheels: Wheels, time: float) -> Scan:
-        """The beams as seen from the base at `time` on the odometry's clock."""
+    def deskew(
+        self, scan: TimedScan, timing: Timing, wheels: Wheels, time: float, exact: bool = False
+    ) -> Scan:
+        """The beams as seen from the base at `time` on the odometry's clock.
+
+        Args:
+            exact: `wheels` is the scans' own motion, which needs no correction.
+        """
         start = scan.start - timing.offset
         if start == time and not timing.duration:
             return scan.deskewed(_AT_REST)
-        origin, step_of = wheels.at(time), self.values.scan_step
-        times = (start + timing.duration * leg / PATH_LEGS for leg in range(PATH_LEGS + 1))
-        path = [step_of(between(origin, wheels.at(each))) for each in times]
+        origin, leg = wheels.at(time), timing.duration / PATH_LEGS
+        path = [between(origin, wheels.at(start + leg * k)) for k in range(PATH_LEGS + 1)]
+        if not exact:
+            path = [self.values.scan_step(step) for step in path]
         return scan.deskewed(np.array(path), timing.order)
 
-    def observe(self, scan: TimedScan, wheels: Wheels) -> bool:
-        """True if the values have changed."""
+    def observe(self, scan: TimedScan, wheels: Wheels, exact: bool = False) -> bool:
+        """True if the values may have changed. The scans' own motion shows only their order."""
         windows, pose = self._windows, wheels.at(scan.middle - self.values.lag)
         if windows.is_due(scan.middle):
             windows.read_wheels(wheels, scan.middle)
@@ -89,6 +100,9 @@ class Calibrator:
         self._first = (scan, pose)
         if seconds <= 0 or not self._is_telling(reported := between(first_pose, pose), seconds):
             return False
+        if exact:
+            self._try_orders(first, scan, wheels, reported)
+            return True
         expected = self.values.scan_step(reported)
         match = self._match(self._pair(first, scan, wheels), expected)
         if match.overlap < LEAST_OVERLAP:
