@@ -29,7 +29,7 @@
     tf_broadcast: true
     # Seconds that TF is dated ahead, and that a scan waits for odometry.
     transform_tolerance: 1.0
-    # Estimate each lidar's timing and mounting, and the odometry's errors, on the drive.
+    # Correct each lidar's timing and check its mounting, by what the drive shows.
     calibrate: true
     # On a robot without odometry, send the lidar's own on TF and on `odom_topic`.
     publish_odometry: false

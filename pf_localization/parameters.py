@@ -94,7 +94,7 @@ class Parameters:
         1.0, "Seconds that TF is dated ahead, and that a scan waits for odometry.", 0, 3600
     )
     calibrate: bool = _define(
-        True, "Estimate each lidar's timing and mounting, and the odometry's errors, on the drive."
+        True, "Correct each lidar's timing and check its mounting, by what the drive shows."
     )
     publish_odometry: bool = _define(
         False, "On a robot without odometry, send the lidar's own on TF and on `odom_topic`."

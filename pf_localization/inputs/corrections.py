@@ -13,6 +13,7 @@ from pf_localization.inputs.lidar.sensor import Lidar
 from pf_localization.inputs.notices import Notifier
 from pf_localization.inputs.odometry.scan_track import ScanTrack
 from pf_localization.localizer.estimate import Estimate
+from pf_localization.models.calibration.timing import claimed_timing, deskewed
 from pf_localization.models.calibration.windows import Wheels
 from pf_localization.models.scan import Scan
 from pf_localization.models.timed_scan import TimedScan
@@ -22,7 +23,10 @@ SPEED_SPAN = 0.1  # s over which the base's speed is taken
 
 
 class Corrections:
-    def __init__(self, queue: ScanQueue, notifier: Notifier) -> None:
+    """Without `calibrate`, the lidars are taken at their word, and only the wheels corrected."""
+
+    def __init__(self, queue: ScanQueue, notifier: Notifier, calibrate: bool) -> None:
+        self._calibrate = calibrate
         self._queue, self._notifier = queue, notifier
         self._reported: Pose | None = None  # the wheels at the last scan
         self._corrected = IDENTITY
@@ -35,26 +39,32 @@ class Corrections:
 
     @property
     def mounting_is_wrong(self) -> bool:
-        return any(map(sensor_faults.is_grossly_mounted, self._queue.lidars.values()))
+        lidars = self._queue.lidars.values()
+        return self._calibrate and any(map(sensor_faults.is_grossly_mounted, lidars))
 
-    def forget(self) -> None:
-        for lidar in self._queue.lidars.values():
-            lidar.forget()
-        self._notifier.faults.clear()
+    def set_calibrate(self, calibrate: bool) -> None:
+        """A change starts the learning afresh."""
+        if calibrate != self._calibrate:
+            self._calibrate = calibrate
+            for lidar in self._queue.lidars.values():
+                lidar.forget()
+                sensor_faults.withdraw(lidar, self._notifier)
 
-    def observe(self, held: HeldScan, wheels: Wheels, calibrate: bool) -> TimedScan:
+    def observe(self, held: HeldScan, wheels: Wheels) -> TimedScan:
         """Learn from a scan. Returns it, less what travels with the robot."""
         assert held.lidar and held.sweep
-        lidar, notifier = held.lidar, self._notifier
+        lidar, notifier, learned = held.lidar, self._notifier, held.lidar.calibrator
         lidar.raw = lidar.timed_scan(held.sweep, held.mounting, held.time, held.duration)
+        if lidar.calibrator is not learned:  # its mounting or its clock has changed
+            sensor_faults.withdraw(lidar, notifier)
         timed, calibrator = lidar.attachments.removed_from(lidar.raw), lidar.calibrator
         before = calibrator.values
-        changed = calibrate and calibrator.observe(timed, wheels, isinstance(wheels, ScanTrack))
-        lidar.timing = calibrator.timing(timed)
-        if changed:
+        changed = calibrator.observe(timed, wheels, isinstance(wheels, ScanTrack))
+        lidar.timing = calibrator.timing(timed) if self._calibrate else claimed_timing(timed)
+        if changed and lidar is self.best_calibrated:
+            sensor_faults.tell_of_wheels(calibrator, notifier)
+        if changed and self._calibrate:
             sensor_faults.tell_of_lidar(lidar, timed, notifier)
-            if lidar is self.best_calibrated:
-                sensor_faults.tell_of_wheels(calibrator, notifier)
             if not lidar.mounting and len(self._queue.lidars) == 1:
                 # The lidar stays where it is, so to the localizer it is the base that takes a step.
                 step = compose(before.likely_error, invert(calibrator.values.likely_error))
@@ -63,9 +73,11 @@ class Corrections:
 
     def scan(self, lidar: Lidar, timed: TimedScan, track: Wheels, time: float) -> Scan:
         """As seen from the base at `time`. With no mounting on TF, the estimate places it."""
-        values, exact = lidar.calibrator.values, isinstance(track, ScanTrack)
-        scan = lidar.calibrator.deskew(timed, lidar.timing, track, time, exact)
-        if lidar.mounting:
+        values = lidar.calibrator.values
+        corrected = values.scan_step if self._calibrate else values.base_step
+        exact = isinstance(track, ScanTrack)
+        scan = deskewed(timed, lidar.timing, track, time, None if exact else corrected)
+        if lidar.mounting or not self._calibrate:
             return scan
         if values.mirrored:
             scan = Scan.unchecked(scan.beams * (1, -1, 1, -1))
@@ -85,13 +97,13 @@ class Corrections:
             self._corrected = reported
         else:
             values = lidar.calibrator.values
-            step_of = values.scan_step if lidar.mounting else values.base_step
+            step_of = values.scan_step if lidar.mounting and self._calibrate else values.base_step
             self._corrected = compose(self._corrected, step_of(between(last, reported)))
         return self._corrected
 
     def widened(self, estimate: Estimate, lidar: Lidar, wheels: Wheels, time: float) -> Estimate:
         """With a covariance that also covers the errors of the lidar's mounting and clock."""
-        if estimate.pose is None or estimate.covariance is None:
+        if estimate.pose is None or estimate.covariance is None or not self._calibrate:
             return estimate
         timing, values = lidar.timing, lidar.calibrator.values
         seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)

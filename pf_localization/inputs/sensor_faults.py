@@ -47,6 +47,14 @@ def tell_of_lidar(lidar: Lidar, scan: TimedScan, notifier: Notifier) -> None:
     tell_of_clock(lidar, notifier)
 
 
+def withdraw(lidar: Lidar, notifier: Notifier) -> None:
+    """Clear the faults that rest on what the lidar has just forgotten."""
+    for kind in ("mounting", "sweep_timing", "floor_in_view"):
+        _set_fault(lidar, "warning", kind, "", notifier)
+    tell_of_clock(lidar, notifier)
+    tell_of_wheels(lidar.calibrator, notifier)
+
+
 def tell_of_attachments(lidar: Lidar, notifier: Notifier) -> None:
     _set_fault(lidar, "warning", "floor_in_view", _attached_text(lidar), notifier)
 

@@ -49,7 +49,7 @@ class Updater:
         self.recalled: Memory | None = None  # to offer with the next scan
         self.last = Result(0, 0, 0.0, Estimate(State.WAITING))  # of the last scan that was used
         self.dropped: Counter[str] = Counter()
-        self.corrections = Corrections(queue, notifier)
+        self.corrections = Corrections(queue, notifier, parameters.calibrate)
         self._parameters, self._odometry, self._queue = parameters, odometry, queue
         self._poses, self._executor, self._notifier = poses, executor, notifier
         self._by_scans = ScanTrack()
@@ -60,8 +60,7 @@ class Updater:
         return self._by_scans if self._odometry.absent else self._odometry.track
 
     def set_parameters(self, parameters: Parameters) -> None:
-        if parameters.calibrate != self._parameters.calibrate:
-            self.corrections.forget()
+        self.corrections.set_calibrate(parameters.calibrate)
         self._parameters = parameters
         if self.localizer:
             self.localizer.set_parameters(parameters)
@@ -95,7 +94,7 @@ class Updater:
 
         started = clock.perf_counter()
         self._odometry.in_use = True
-        timed = self.corrections.observe(held, self.track, self._parameters.calibrate)
+        timed = self.corrections.observe(held, self.track)
         if self.corrections.mounting_is_wrong:
             localizer.search_globally()  # the pose so far is of no use
             return self._drop(held, WRONG_MOUNTING)
@@ -133,9 +132,7 @@ class Updater:
         assert estimate.scan_motion
         self._by_scans.follow(time, estimate.scan_motion, odometry)
         corrections.find_attachments(lidar, track, partial(_is_mapped, localizer, estimate.pose))
-        if odometry and self._parameters.calibrate:
-            return corrections.widened(estimate, lidar, track, time)
-        return estimate
+        return corrections.widened(estimate, lidar, track, time) if odometry else estimate
 
     def _start_again(self, localizer: Localizer, arrival: float) -> None:
         """What stood in the way of a pose may have been a lidar that is now left out."""

@@ -162,16 +162,24 @@ class Run:
         return [notice.kind.partition(":")[0] for notice in self.notices]
 
 
-def cloud_message(points, header, kind="<f4", rows=1, padding=0):
-    """sensor_msgs/PointCloud2 of (N, 3) points, after another field, with padded rows."""
+def cloud_message(points, header, kind="<f4", rows=1, padding=0, times=None):
+    """sensor_msgs/PointCloud2 of (N, 3) points, after another field, with padded rows.
+
+    `times` is the name and the (N,) values of one more field.
+    """
     types, size = messages.TYPESTORE.types, np.dtype(kind).itemsize
-    table = np.column_stack([np.ones(len(points)), points]).astype(kind)
-    data = np.pad(table.view(np.uint8).reshape(rows, table.nbytes // rows), ((0, 0), (0, padding)))
+    table = np.column_stack([np.ones(len(points)), points]).astype(kind).view(np.uint8)
+    if times:
+        table = np.column_stack([table, times[1][:, None].view(np.uint8)])
+    data = np.pad(table.reshape(rows, table.nbytes // rows), ((0, 0), (0, padding)))
     fields = [
         types["sensor_msgs/msg/PointField"](name, size * index, {4: 7, 8: 8}[size], 1)
         for index, name in enumerate(["intensity", "x", "y", "z"])
     ]
+    if times:
+        datatype = {"uint32": 6, "float32": 7, "float64": 8}[times[1].dtype.name]
+        fields.append(types["sensor_msgs/msg/PointField"](times[0], 4 * size, datatype, 1))
     width, big_endian = len(points) // rows, kind[0] == ">"
     return types["sensor_msgs/msg/PointCloud2"](
-        header, rows, width, fields, big_endian, 4 * size, data.shape[1], data.ravel(), False
+        header, rows, width, fields, big_endian, table.shape[1], data.shape[1], data.ravel(), False
     )

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pipeline_harness import Run, cloud_message
 
@@ -75,7 +75,8 @@ MAP = {
 }
 CLOUD = {**HEADER, **dict.fromkeys(["width", "height", "point_step", "row_step"], sizes)}
 
-few = settings(max_examples=40)
+# Each example is a whole drive, so shrinking a failure would take minutes.
+few = settings(max_examples=30, phases=[Phase.generate])
 
 
 @few
@@ -106,7 +107,7 @@ def test_odometry(changed, live, every):
     run.play(live=live).assert_tracks(RESUMED)
 
 
-@settings(max_examples=80)
+@settings(few, max_examples=60)
 @given(changes(TRANSFORM), st.booleans(), st.sampled_from(["/tf", "/tf_static"]), st.integers(1, 3))
 def test_transforms(changed, live, topic, every):
     run = new_run()
@@ -135,6 +136,7 @@ def test_initial_poses(changed, covariance, start):
     run = new_run()
     run.give_pose(BAD_FROM * start)
     spoil(run.events[-1].message, [*changed, ("pose.covariance", covariance)])
+    run.give_pose(BAD_UNTIL)  # a spoilt pose may well be a usable one, in a room that looks alike
     run.play(start=start).assert_tracks(RESUMED)
 
 

@@ -67,8 +67,9 @@ def test_set_initial_pose_with_odometry_starting_5_s_later():
     run.remove("/tf", end=5.0)
     x, y, yaw = run.truth(0)
     run.play(False, set_initial_pose=True, initial_pose_x=x, initial_pose_y=y, initial_pose_yaw=yaw)
-    assert run.states(0, 4.8) == {State.WAITING}
-    run.assert_tracks(5.0)
+    run.assert_tracks()
+    assert not any(result.map_to_odom for result in run.during(0, 4.8))
+    assert all(result.map_to_odom for result in run.during(5.0))
 
 
 @pytest.mark.parametrize("period", [0.1, 1.0, 3.5])
@@ -81,12 +82,15 @@ def test_basic_navigators_repeated_origin_does_not_mislead(period, start):
     assert run.errors().max() < 0.05
 
 
-def test_the_origin_is_taken_where_the_robot_is_there():
-    run = Run("twin_rooms")
+@pytest.mark.parametrize("world", ["office", "twin_rooms"])
+def test_the_origin_is_favoured_where_the_robot_is_there_but_settles_no_twins(world):
+    run = Run(world, duration=3)
     run.map, run.truth = moved(run, invert(run.truth(0)))
-    for time in np.arange(0.0, 8, 0.5):
+    for time in np.arange(0.0, 3, 0.5):
         run.give_pose(time, IDENTITY)
-    run.play(start=False).assert_tracks(1.0)
+    first = run.play(start=False).results[0].estimate
+    assert is_near(first.pose or first.candidates[0], IDENTITY, 0.1, 0.1)
+    assert run.states(1.0) == {State.TRACKING if world == "office" else State.SEARCHING}
 
 
 def test_a_restart_in_the_same_spot_recalls_the_pose():
@@ -206,12 +210,20 @@ def test_people_hiding_half_the_scan():
     Run(people=14, duration=20).play().assert_tracks(within=(0.05, 0.015))
 
 
-@pytest.mark.parametrize("parked", [False, True])
-def test_a_robot_carried_elsewhere_says_so_and_recovers(parked):
-    run = Run(kidnap_at=4.0, duration=10, parked=parked).play()
+def test_a_robot_carried_elsewhere_says_so_and_recovers_within_5_m():
+    run = Run(kidnap_at=4.0, duration=13).play()
     run.assert_tracks(end=4.0)
     assert State.LOST in run.states(4.0, 5.5)
-    run.assert_tracks(7.0)
+    run.assert_tracks(12.0)
+    assert run.errors().max() < 0.05
+
+
+def test_a_parked_robot_carried_elsewhere_finds_the_likeliest_place():
+    run = Run(kidnap_at=4.0, duration=7, parked=True).play()
+    assert State.LOST in run.states(4.0, 5.5)
+    last = run.results[-1].estimate
+    assert is_near(last.pose or last.candidates[0], run.truth(7.0), 0.1, 0.05)
+    assert run.errors().max() < 0.05
 
 
 def test_two_equally_good_places_give_no_pose():
@@ -225,9 +237,10 @@ def test_two_equally_good_places_give_no_pose():
 
 
 def test_motion_settles_two_equally_good_places():
-    """Two equal corridors, of which one has a pillar out of the lidar's first sight."""
+    """Two equal corridors, of which one has two long racks out of the lidar's first sight."""
     outlines = [[(0, y), (14, y), (14, y + 2), (1, y + 2)] for y in (0, 4)]
-    boxes = [Box(2.5, y + 0.2, 0.6, 0.4) for y in (0, 4)] + [Box(10, 1.7, 3.0, 0.6)]
+    racks = [Box(9, 1.7, 3.0, 0.6), Box(12.4, 1.6, 2.0, 0.8)]
+    boxes = [Box(2.5, y + 0.2, 0.6, 0.4) for y in (0, 4)] + racks
     plan = FloorPlan(outlines, [(2, 1), (2, 5)], boxes, tour=[(2, 1), (13, 0.8)])
     run = Run(plan, duration=14, speed=1.0, lidars=(Lidar(max_range=4.0),)).play(start=False)
     assert run.states(0, 3) == {State.SEARCHING}

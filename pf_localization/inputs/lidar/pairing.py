@@ -70,7 +70,7 @@ class ScanQueue:
     def release(self, now: float, tolerance: float) -> list[HeldScan]:
         """The scans that are paired or given up on, in stamp order."""
         self._odometry.find_frames()
-        if self._odometry.heartbeat.last is None:
+        if not (self._odometry.track.times or self._odometry.in_use):
             self._wait_for_odometry(now)
         if len(self.held) > 1:
             self.held.sort(key=self._order)

@@ -10,7 +10,8 @@ from pf_localization.inputs.lidar.attachments import Attachments
 from pf_localization.inputs.lidar.point_times import MAX_SWEEP
 from pf_localization.inputs.lidar.repeats import Repeats
 from pf_localization.inputs.lidar.sweeps import Sweep
-from pf_localization.models.calibration.calibrator import Calibrator, Timing
+from pf_localization.models.calibration.calibrator import Calibrator
+from pf_localization.models.calibration.timing import Timing
 from pf_localization.models.scan import Scan
 from pf_localization.models.timed_scan import TimedScan
 

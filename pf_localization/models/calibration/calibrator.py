@@ -1,17 +1,14 @@
 """One lidar against the wheels: its clock, its sweep and its mounting, and the wheels' errors."""
 
 import math
-from typing import NamedTuple
-
-import numpy as np
 
 from pf_localization.geometry.se2 import Pose, between, is_near, wrap_angle
 from pf_localization.models.calibration.fit import LAG, Fit, best_lag, solved
 from pf_localization.models.calibration.scan_pair import PairMatch, ScanPair
 from pf_localization.models.calibration.sweep_order import OrderTrials, sweep_time
+from pf_localization.models.calibration.timing import Timing, deskewed
 from pf_localization.models.calibration.values import CERTAIN, GROSS, Values
 from pf_localization.models.calibration.windows import Wheels, Windows
-from pf_localization.models.scan import Scan
 from pf_localization.models.timed_scan import AS_LISTED, SweepOrder, TimedScan
 
 WINDOW = (0.3, 0.25)  # m or rad of motion that end a window,
@@ -27,21 +24,6 @@ RECENT, NEW_LAG = 60, 12.0  # windows, and the nats by which they must favour a 
 ASKEW = 6  # windows in a row that go another way than the wheels, as after a knock to the lidar
 TELLING_TURN = 0.02  # rad in one sweep, from which the beams' order shows
 LEAST_OFFSET = 0.003  # s; a smaller one is not worth correcting
-PATH_LEGS = 2  # the base's path during a sweep is followed in this many straight legs
-
-_AT_REST = np.zeros((2, 3))
-
-
-class Timing(NamedTuple):
-    order: SweepOrder = AS_LISTED
-    duration: float = 0.0  # s from the first beam to the last
-    offset: float = 0.0  # s by which the stamp is late; 0 until the drive has shown otherwise
-    measured: float = 0.0  # the same, as estimated
-    sigma: float = math.inf  # of that
-
-    def middle_of(self, scan: TimedScan) -> float:
-        """When the sweep was half done, on the odometry's clock."""
-        return scan.start - self.offset + self.duration / 2
 
 
 class Calibrator:
@@ -69,23 +51,6 @@ class Calibrator:
         elif abs(measured - duration) <= reach / 2:
             offset = duration
         return Timing(order, duration, offset, measured, sigma)
-
-    def deskew(
-        self, scan: TimedScan, timing: Timing, wheels: Wheels, time: float, exact: bool = False
-    ) -> Scan:
-        """The beams as seen from the base at `time` on the odometry's clock.
-
-        Args:
-            exact: `wheels` is the scans' own motion, which needs no correction.
-        """
-        start = scan.start - timing.offset
-        if start == time and not timing.duration:
-            return scan.deskewed(_AT_REST)
-        origin, leg = wheels.at(time), timing.duration / PATH_LEGS
-        path = [between(origin, wheels.at(start + leg * k)) for k in range(PATH_LEGS + 1)]
-        if not exact:
-            path = [self.values.scan_step(step) for step in path]
-        return scan.deskewed(np.array(path), timing.order)
 
     def observe(self, scan: TimedScan, wheels: Wheels, exact: bool = False) -> bool:
         """True if the values may have changed. The scans' own motion shows only their order."""
@@ -135,7 +100,8 @@ class Calibrator:
         scans = []
         for scan in (first, last):
             timing, middle = self.timing(scan, order), scan.middle - self.values.lag
-            scans.append(self.deskew(scan, timing._replace(offset=timing.measured), wheels, middle))
+            timing = timing._replace(offset=timing.measured)
+            scans.append(deskewed(scan, timing, wheels, middle, self.values.scan_step))
         return ScanPair(*scans)
 
     def _match(self, pair: ScanPair, expected: Pose) -> PairMatch:

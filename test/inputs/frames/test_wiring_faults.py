@@ -57,7 +57,7 @@ def test_another_robot_on_the_same_tf_is_not_taken_for_ours():
         )
     run.events = [e for e in run.events if e.time > 2 or e.headers[0].frame_id != "robot2/odom"]
     run.play(start=False, **STOCK_NAV2)
-    assert run.states(0, 1.8) == {State.WAITING}
+    assert not any(result.odometry for result in run.during(0, 1.8))
     assert run.pipeline.odom_frame == "robot2/odom"
     run.assert_tracks(5)
 
