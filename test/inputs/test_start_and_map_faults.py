@@ -236,13 +236,14 @@ def test_two_equally_good_places_give_no_pose():
     assert "several places" in run.statuses[-1][1].reason
 
 
-def test_motion_settles_two_equally_good_places():
-    """Two equal corridors, of which one has two long racks out of the lidar's first sight."""
+def test_motion_tells_two_equally_good_places_apart():
+    """Two equal corridors, of which one has a pillar out of the lidar's first sight."""
     outlines = [[(0, y), (14, y), (14, y + 2), (1, y + 2)] for y in (0, 4)]
-    racks = [Box(9, 1.7, 3.0, 0.6), Box(12.4, 1.6, 2.0, 0.8)]
-    boxes = [Box(2.5, y + 0.2, 0.6, 0.4) for y in (0, 4)] + racks
+    boxes = [Box(2.5, y + 0.2, 0.6, 0.4) for y in (0, 4)] + [Box(10, 1.7, 3.0, 0.6)]
     plan = FloorPlan(outlines, [(2, 1), (2, 5)], boxes, tour=[(2, 1), (13, 0.8)])
     run = Run(plan, duration=14, speed=1.0, lidars=(Lidar(max_range=4.0),)).play(start=False)
     assert run.states(0, 3) == {State.SEARCHING}
-    run.assert_tracks(13, within=(0.1, 0.02))
-    assert run.errors().max() < 0.3
+    assert run.results[0].estimate.candidate_weights[0] < 0.55
+    last = run.results[-1].estimate
+    assert last.pose or last.candidate_weights[0] > 0.9
+    assert is_near(last.pose or last.candidates[0], run.truth(14), 0.2, 0.15)

@@ -20,6 +20,7 @@ from pf_localization.models.calibration.fit import (
 CERTAIN = 4.0  # standard deviations; the fit is looked at hundreds of times in a drive
 GROSS = (0.3, math.radians(10))  # m and rad of mounting error
 PROOF = (0.8, 0.4)  # m of travel, or rad of turns, that must agree on a gross error
+MIRROR_PROOF = 0.2  # rad; a sign shows sooner than a scale, but not at all on a straight
 # How large each error usually is. An estimate that is vaguer than that is mostly disregarded.
 USUAL_SCALE, USUAL_VEER, USUAL_SHIFT, USUAL_YAW = 0.03, 0.01, 0.02, 0.02  # -, rad/m, m, rad
 
@@ -32,9 +33,8 @@ class Values:
         a, b, p, q, turn_scale, veer, self.lag = fit.values.tolist()
         self.lag_sigma = fit.sigma(LAG)
         self.turn_sigma, self.veer_sigma = fit.sigma(TURN_SCALE), fit.sigma(VEER)
-        self.mirrored = (
-            turn_scale + CERTAIN * self.turn_sigma < -1 / MAX_SCALE and fit.turns >= PROOF[1]
-        )
+        opposed = turn_scale + CERTAIN * self.turn_sigma < 0 and _is_plausible(-turn_scale)
+        self.mirrored = opposed and fit.turns >= MIRROR_PROOF
         travel, lever = complex(a, b), complex(p, q)
         if self.mirrored:
             travel, lever, turn_scale = travel.conjugate(), -lever.conjugate(), -turn_scale

@@ -169,9 +169,11 @@ def corridor(rng: Generator) -> Building:
         faces.append((width - span, width))
     for pair in faces:
         for x in _spaced(length - span, 3, 7, rng):
-            building.walls.append(Box(x, rng.choice(pair), *rng.uniform(0.3, (0.8, 0.6)).tolist()))
+            building.walls.append(
+                Box(x, pair[rng.choice(2)], *rng.uniform(0.3, (0.8, 0.6)).tolist())
+            )
         for x in rng.uniform(span, length - span, rng.integers(2, 6)).tolist():
-            y = rng.choice([pair[0] + 0.2, pair[1] - 0.2])
+            y = (pair[0] + 0.2, pair[1] - 0.2)[rng.choice(2)]
             building.add_furniture(Box(x, y, rng.uniform(0.4, 1.6), 0.35))
     return building
 
