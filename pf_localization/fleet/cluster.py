@@ -67,7 +67,9 @@ def run(
             with suppress(asyncio.TimeoutError):  # to notice workers that have joined
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:
-                yield running.pop(future), _error_of(future)
+                error = _error_of(future)
+                future.release()  # else Dask would run it again if its worker died
+                yield running.pop(future), error
     except (OSError, CancelledError):
         raise LocalizationError("the connection to the scheduler was lost") from None
 

@@ -1,6 +1,8 @@
 """Running one task for each bag, on a cluster or in this process, so that each fails alone."""
 
+import gc
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -10,6 +12,8 @@ from importlib.util import find_spec
 from tqdm import tqdm
 
 from pf_localization.errors import LocalizationError, printable
+
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a worker leaks on Ctrl-C
 
 Task = Callable[[], object]
 Ending = tuple[str, str | None]  # a bag, and why its task failed, if it did
@@ -81,6 +85,8 @@ def _attempt(task: Task) -> str | None:
         raise
     except Exception as error:  # even a bug must not cost the other bags
         return printable(f"{type(error).__name__}: {error}")
+    finally:
+        gc.collect()  # a replay's parts refer to each other, and its arrays would pile up
     return None
 
 

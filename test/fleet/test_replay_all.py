@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 import sys
+import time
+import weakref
 from functools import partial
 
 import pytest
@@ -75,10 +77,29 @@ def test_a_killed_worker_costs_a_retry(tmp_path, scheduler):
             os._exit(1)
         marker.write_text("second attempt")
 
-    tasks = {"dies once": partial(task, tmp_path / "marker"), "has a bug": lambda: 1 / 0}
+    def earlier_task():
+        time.sleep(1.2)  # long enough for a wait to time out
+        with (tmp_path / "runs").open("a") as file:
+            file.write("ran ")
+
+    tasks = {
+        "ends before": earlier_task,
+        "dies once": partial(task, tmp_path / "marker"),
+        "has a bug": lambda: 1 / 0,
+    }
     errors = run_tasks(tasks, Workers(scheduler=scheduler), progress=False)
     assert errors == {"has a bug": "ZeroDivisionError: division by zero"}
     assert (tmp_path / "marker").read_text() == "second attempt"
+    assert (tmp_path / "runs").read_text() == "ran "
+
+
+def test_nothing_of_a_bag_outlives_its_task(site, tmp_path):
+    shared, _ = job.Job.checked(site / "map.yaml", {})
+    analyses = weakref.WeakSet()
+    options = {"report": False, "duration": 1, "finished": analyses.add}
+    task = partial(shared.replay, str(site / "monday/bag"), tmp_path, **options)
+    assert run_tasks({"monday": task}, None, progress=False) == {}
+    assert not analyses
 
 
 def test_a_process_prepares_the_map_once(site, tmp_path):
