@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
+from pf_localization.checks import require
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.inputs import messages, sensor_faults
@@ -46,6 +47,7 @@ class Pipeline:
         executor: Executor | None = None,
         notify: Callable[[Notice], None] | None = None,
     ) -> None:
+        require(parameters, Parameters, "Parameters")
         self.parameters = parameters
         self.bad_messages: Counter[str] = Counter()
         self._notifier = Notifier(notify)
@@ -103,6 +105,7 @@ class Pipeline:
 
     def set_map(self, grid: OccupancyGrid | PreparedMap, arrival: float = 0.0) -> None:
         """Raises LocalizationError for a map with no walls."""
+        require(grid, (OccupancyGrid, PreparedMap), "an OccupancyGrid")
         self._maps.offer(grid, arrival, self.parameters)
 
     def set_pose(
@@ -122,6 +125,7 @@ class Pipeline:
             self._localizer.force_update()
 
     def set_parameters(self, parameters: Parameters) -> None:
+        require(parameters, Parameters, "Parameters")
         self.parameters = parameters
         self._odometry.set_parameters(parameters)
         self._updater.set_parameters(parameters)

@@ -9,6 +9,7 @@ from pf_localization.geometry.se2 import Pose, compose
 from pf_localization.geometry.se2_kernels import cos_sin
 from pf_localization.kernels import helper, kernel
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM, OccupancyGrid
+from pf_localization.maps.unknown_space import with_unknown_space
 
 ByteTable = NDArray[np.uint8]
 # Where a table lies in the map frame: its corner's x, y and yaw, then cells per metre.
@@ -30,8 +31,11 @@ class DistanceField:
 
     def __init__(self, grid: OccupancyGrid) -> None:
         self.grid = pooled(grid, math.ceil(FINEST_RESOLUTION / grid.resolution - 1e-3))
-        self.cells = np.ascontiguousarray(self.grid.cells).view()
-        self.cells.flags.writeable = False  # one array type, so that kernels compile once
+        # As given, for where a robot may be; and for what a beam may meet.
+        self.given_cells = np.ascontiguousarray(self.grid.cells).view()
+        self.cells = with_unknown_space(self.given_cells, self.grid.resolution).view()
+        # One array type, so that kernels compile once.
+        self.cells.flags.writeable = self.given_cells.flags.writeable = False
         self.resolution = self.grid.resolution
         height, width = self.cells.shape
         self.squared = np.empty((height + 2 * BORDER, width + 2 * BORDER), np.uint8)

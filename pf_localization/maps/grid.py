@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from pf_localization.checks import as_numbers, as_pose, as_table
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose, invert, transform_points
 from pf_localization.limits import MAX_COORDINATE, MAX_MAP_CELLS
@@ -38,9 +39,14 @@ class OccupancyGrid:
     origin: Pose = (0.0, 0.0, 0.0)  # the lower-left corner of cell [0, 0], in the map frame
 
     def __post_init__(self) -> None:
-        if self.cells.ndim != 2 or self.cells.dtype != np.int8:
+        cells = self.cells
+        if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.dtype != np.int8:
             raise LocalizationError("the map's cells must be a 2D array of int8")
-        check_map_size(self.cells.shape[1], self.cells.shape[0])
+        check_map_size(cells.shape[1], cells.shape[0])
+        # As plain floats, so that kernels compile once.
+        (resolution,) = as_numbers([self.resolution], 1, "the map's resolution")
+        object.__setattr__(self, "resolution", resolution)
+        object.__setattr__(self, "origin", as_pose(self.origin, "the map's origin"))
         if not MIN_RESOLUTION <= self.resolution <= MAX_RESOLUTION:
             raise LocalizationError(
                 f"the map's resolution must be {MIN_RESOLUTION} to {MAX_RESOLUTION} m per cell,"
@@ -62,17 +68,18 @@ class OccupancyGrid:
 
     def to_map(self, cell_points: FloatArray) -> FloatArray:
         """Turn (N, 2) points in cell units (column, row; centres at ½) into the map frame."""
-        return transform_points(self.origin, cell_points * self.resolution)
+        return transform_points(self.origin, as_table(cell_points, 2, "points") * self.resolution)
 
     def to_cells(self, map_points: FloatArray) -> FloatArray:
         """The inverse of `to_map`."""
-        return transform_points(invert(self.origin), map_points) / self.resolution
+        points = as_table(map_points, 2, "points")
+        return transform_points(invert(self.origin), points) / self.resolution
 
     def occupancy_at(self, map_points: FloatArray) -> NDArray[np.int8]:
         """The cell value under each of (N, 2) points; unknown off the map."""
         column, row = np.floor(self.to_cells(map_points)).T
         height, width = self.cells.shape
         inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
-        values = np.full(len(map_points), UNKNOWN, dtype=np.int8)
+        values = np.full(len(inside), UNKNOWN, dtype=np.int8)
         values[inside] = self.cells[row[inside].astype(int), column[inside].astype(int)]
         return values

@@ -11,6 +11,7 @@ import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
+from pf_localization.checks import require
 from pf_localization.errors import LocalizationError
 from pf_localization.maps.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, check_map_size
 from pf_localization.paths import user_path
@@ -55,7 +56,8 @@ def files_of_map(path: str | Path) -> tuple[Path, Path]:
 
 def save_map(grid: OccupancyGrid, yaml_path: str | Path) -> None:
     """Write a YAML file and, beside it, a PNG that `load_map` and map_server read back exactly."""
-    yaml_path = Path(yaml_path)
+    require(grid, OccupancyGrid, "an OccupancyGrid")
+    yaml_path = user_path(yaml_path)
     values = grid.cells[::-1].view(np.uint8)  # unknown becomes 255
     image = Image.fromarray(np.ascontiguousarray(values))
     trinary = not any(image.histogram()[FREE + 1 : OCCUPIED])

@@ -39,7 +39,7 @@ class MapSearch:
         # A map that marks no cell as free, such as some in `scale` mode, is searched all over.
         for free in ((0, FREE_BELOW), (-128, OCCUPIED_FROM)):
             self._rewards, self._free = _coarsen(
-                field.squared, field.cells, rewards, free, self._factor, self._margin
+                field.squared, field.given_cells, rewards, free, self._factor, self._margin
             )
             if self._free.any():
                 break

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
 from pf_localization.limits import MAX_BEAMS, MAX_COORDINATE, MAX_LIDARS
@@ -17,7 +19,9 @@ Spans = tuple[tuple[float, float], ...]  # each from and until, in s into the dr
 def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
     for name, (lowest, highest) in ranges.items():
         value = getattr(options, name)
-        if value is not None and not lowest <= value <= highest:
+        if value is not None and not (
+            isinstance(value, int | float | np.number) and lowest <= value <= highest
+        ):
             raise LocalizationError(f"{name} must be from {lowest:g} to {highest:g}, not {value}")
 
 

@@ -198,6 +198,12 @@ def test_a_map_whose_outside_reads_as_free():
     assert run.errors().max() < 0.05
 
 
+def test_unknown_cells_that_read_as_free_cost_no_accuracy():
+    run = Run()
+    run.map = replace(run.map, cells=np.maximum(run.map.cells, FREE))
+    assert run.play().errors()[:, 0].mean() < Run().play().errors()[:, 0].mean() + 0.0005
+
+
 def test_identical_parallel_corridors():
     outlines = [[(0, y), (20, y), (20, y + 2), (0, y + 2)] for y in (0, 2.4, 4.8)]
     pillars = [Box(x, y + 0.1, 0.3, 0.2) for x in (4, 9, 15) for y in (0, 2.4, 4.8)]
