@@ -32,6 +32,7 @@ SETTLED_DS = 300  # a person seldom stands on one spot for this long
 REMOVED_AFTER = 8  # passes in a row, through what had been solid
 REVISIT_DS = 300  # after this long out of sight, earlier counts are halved
 FINEST_ANGLE = math.radians(0.25)  # beams closer together are traced as one
+BATCH = 32  # views that are counted in a row, while their cells are in the cache
 
 UNSEEN, GLIMPSED, LASTING, SETTLED = range(4)
 RECORD = np.dtype(
@@ -76,6 +77,7 @@ class Sightings:
         self.views = 0
         self.zero = zero
         self._picker = ViewPicker(detail.interval, float(tolerance(np.zeros(()), grid.resolution)))
+        self._waiting: list[View] = []
         self._border = math.ceil(MAX_GROWTH / self.grid.resolution / TILE) + 3  # tiles
         shape = [side // TILE + 1 + 2 * self._border for side in self.grid.cells.shape]
         self._directory = np.zeros(shape, np.int32)  # tile 0 stays empty, for all unseen floor
@@ -83,13 +85,19 @@ class Sightings:
         self._used = 1
 
     def add(self, result: Result) -> None:
-        for view in self._picker.add(result, result.arrival - self.zero):
-            self.add_view(view)
+        self._waiting += self._picker.add(result, result.arrival - self.zero)
+        if len(self._waiting) >= BATCH:
+            self._count_waiting()
 
     def finish(self) -> None:
         """Count the last seconds too."""
-        for view in self._picker.flush():
+        self._waiting += self._picker.flush()
+        self._count_waiting()
+
+    def _count_waiting(self) -> None:
+        for view in self._waiting:
             self.add_view(view)
+        self._waiting.clear()
 
     def add_view(self, view: View) -> None:
         scale = 1 / self.grid.resolution
