@@ -19,7 +19,7 @@ SENSOR_FAULTS = (
 # Within a severity, causes come before their symptoms. Other kinds come last.
 _ORDER = (
     *SENSOR_FAULTS,
-    *("wrong_map", "glass", "off_map", "lost", "searching", "no_odometry", "map_scale"),
+    *("no_odometry", "wrong_map", "glass", "off_map", "lost", "searching", "map_scale"),
     *("map_changed", "poor_fit", "odometry", "jump"),
 )
 # These were there before the drive showed them.

@@ -18,6 +18,7 @@ from pf_localization.inputs.notices import REPEAT_AFTER, Notice
 
 DROPPED_SHARE = 0.01  # of the scans; fewer are only a note
 SAME_STRETCH = 1.2 * REPEAT_AFTER  # s; a notice is repeated no sooner than that
+PASSER_BY = 10.0  # s for which a person may walk alongside, and seem a part of the robot
 PAUSE_PERIODS = 10  # scan periods without a scan
 
 _SEVERITIES = {"info": NOTE, "warning": WARNING, "error": PROBLEM}
@@ -56,14 +57,18 @@ _NOTICES = {
         "The lidar sees the floor, or something that travels with it",
         "Level the lidar, or put its tilt in the URDF. Filter out parts of the robot and its load.",
     ),
+    "lidar_left_out": (
+        "One lidar was left out",
+        "If it is at another height than the map was made at, nothing needs doing. If not, check"
+        " its mounting.",
+    ),
     "no_returns": (
         "Scans without returns",
         "Check that the lidar is not covered, and laser_min_range and laser_max_range.",
     ),
     "no_odometry": (
         "There is no odometry",
-        "If the robot has encoders, record /tf or its odometry topic. If not, set"
-        " publish_odometry on the robot, so that Nav2 gets odometry from the lidar.",
+        "If the robot does have odometry, record /tf or its odometry topic in the bag.",
     ),
     "odometry": (
         "Odometry disagrees with the scans",
@@ -156,16 +161,8 @@ class InputFaults:
 
     def findings(self, scans: int) -> Iterator[Finding]:
         for notice, seen in self._notices.values():
-            kind = notice.kind.partition(":")[0]
-            if kind not in _TOLD_BY_INCIDENTS:
-                title, advice = _NOTICES.get(kind, (kind.replace("_", " ").capitalize(), ""))
-                text = f"{notice.text[:1].upper()}{notice.text[1:]}."
-                severity = _SEVERITIES[notice.level]
-                is_withdrawn = kind in _ESTIMATED and not self._lasts.get(notice.kind, True)
-                if is_withdrawn and severity == WARNING:
-                    severity, text = NOTE, f"It seemed so for a while, but not by the end. {text}"
-                    advice = "Change nothing unless another drive shows it too."
-                yield Finding(kind, severity, title, text, advice, seen.occurrences(), seen.count)
+            if notice.kind.partition(":")[0] not in _TOLD_BY_INCIDENTS:
+                yield _notice_finding(notice, seen, self._lasts.get(notice.kind, True))
         for cause, seen in self._drops.items():
             yield Finding(
                 "dropped_scans",
@@ -176,6 +173,18 @@ class InputFaults:
                 seen.occurrences(),
                 seen.count,
             )
+
+
+def _notice_finding(notice: Notice, seen: _Repeated, lasts: bool) -> Finding:
+    kind, severity = notice.kind.partition(":")[0], _SEVERITIES[notice.level]
+    title, advice = _NOTICES.get(kind, (kind.replace("_", " ").capitalize(), ""))
+    text, occurrences = f"{notice.text[:1].upper()}{notice.text[1:]}.", seen.occurrences()
+    is_brief = occurrences[0].end_s - occurrences[0].start_s < PASSER_BY
+    may_be_mistaken = kind in _ESTIMATED or (kind == "floor_in_view" and is_brief)
+    if may_be_mistaken and not lasts and severity == WARNING:
+        severity, text = NOTE, f"It seemed so for a while, but not by the end. {text}"
+        advice = "Change nothing unless another drive shows it too."
+    return Finding(kind, severity, title, text, advice, occurrences, seen.count)
 
 
 def pause_findings(incidents: Incidents, seconds: float, scans: int) -> Iterator[Finding]:

@@ -93,11 +93,19 @@ def test_a_search_that_does_not_end_says_why(fit, weights, title):
     assert found["title"] == title
 
 
-@pytest.mark.parametrize(("until", "severity"), [(10, "note"), (30, "warning")])
-def test_an_estimate_that_the_drive_withdrew_is_only_a_note(until, severity):
-    faults, late = InputFaults(), Notice("warning", "clock_offset:laser", "it is late", 0)
+@pytest.mark.parametrize(
+    ("kind", "until", "severity"),
+    [
+        ("clock_offset", 20, "note"),
+        ("clock_offset", 30, "warning"),
+        ("floor_in_view", 3, "note"),
+        ("floor_in_view", 20, "warning"),
+    ],
+)
+def test_an_estimate_that_the_drive_withdrew_is_only_a_note(kind, until, severity):
+    faults, fault = InputFaults(), Notice("warning", f"{kind}:laser", "it is wrong", 0)
     for time in range(30):
-        faults.set_lasting(time, [late] if time < until else [], None)
+        faults.set_lasting(time, [fault] if time < until else [], None)
     assert [finding.severity for finding in faults.findings(30)] == [severity]
 
 

@@ -167,6 +167,17 @@ def test_without_a_mounting_the_base_is_assumed_and_that_is_said(clean, tmp_path
     assert "laser" in finding["text"] and "static_transform_publisher" in finding["advice"]
 
 
+def test_a_bag_with_no_odometry_is_tracked_by_its_scans_and_that_is_said(clean, tmp_path):
+    bag = forms.ros2(
+        [event for event in clean.events if event[0] not in ("/tf", "/odom")], tmp_path
+    )
+    summary = clean.replay(bag, tmp_path / "out", report=True)
+    assert summary["states"]["tracking"] == clean.summary["scans"] and rmse(summary) < 0.03
+    assert summary["odometry_source"] is None
+    assert [finding["kind"] for finding in summary["findings"]] == ["no_odometry"]
+    assert "<dt>Odometry</dt><dd>none</dd>" in (tmp_path / "out/report.html").read_text()
+
+
 def test_a_window_keeps_the_static_tf_and_the_last_map_before_it(clean, tmp_path):
     wrong = OccupancyGrid(np.eye(50, dtype=np.int8) * 100, 0.05)
     maps = [("/map", t, messages.map_message(m)) for t, m in ((0, wrong), (3, clean.drive.map))]
