@@ -7,14 +7,16 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from observing import NODE, corrections, start_of
+from nav_msgs.msg import Odometry
+from observing import NODE, corrections, planar, set_parameter, start_of
 from tf2_msgs.msg import TFMessage
 
+from pf_localization.geometry.se2 import between, compose, is_near
 from pf_localization.maps.grid import UNKNOWN, OccupancyGrid
 from pf_localization.maps.map_file import save_map
 from pf_localization.node.ros.conversions import to_header, to_pose
 from pf_localization.node.ros.endpoints import best_effort
-from pf_localization.simulator.drive import Scenario, simulate
+from pf_localization.simulator.drive import Lidar, Scenario, simulate
 from pf_localization.simulator.messages import stamp_of
 
 
@@ -73,6 +75,46 @@ def test_a_slip_is_logged_once_and_shows_in_the_diagnostics(rig):
     assert "fault: slip" in [entry.key for entry in sensors.values]
     assert node.log.count("the wheels disagree") == 1
     assert rig.rmse(rig.poses) < 0.05
+
+
+def test_a_late_clock_is_logged_once_and_its_value_shows_in_the_diagnostics(rig):
+    late = Lidar(clock_offset=0.08)
+    drive = simulate("office", Scenario(seed=1, duration=600, speed=1.0, lidars=(late,)))
+    diagnostics = rig.listen(DiagnosticArray, "/diagnostics")
+    node = play_to_a_ready_node(rig, drive, rate=4.0, **start_of(drive))
+    rig.until(lambda: "stamps its scans" in node.log)
+    rig.run(1.5)
+    sensors = {entry.key: entry.value for entry in diagnostics[-1].status[1].values}
+    assert "ms late" in sensors["fault: clock_offset:laser"]
+    assert float(sensors["laser: clock_offset_s"]) == pytest.approx(0.08, abs=0.015)
+    assert node.log.count("stamps its scans") == 1
+
+
+def test_without_odometry_it_sends_the_lidars_own_only_when_asked(rig):
+    drive = simulate("office", Scenario(seed=1, duration=600))
+    rig.alter = lambda topic, message: None if topic in ("/tf", "/odom") else message
+    tf, odometry = rig.listen(TFMessage, "tf"), rig.listen(Odometry, "odom")
+    diagnostics = rig.listen(DiagnosticArray, "/diagnostics")
+    node = play_to_a_ready_node(rig, drive, rate=2.0, transform_tolerance=0.5)
+    assert rig.rmse(rig.more_poses(10)) < 0.05
+    assert "publish_odometry" in diagnostics[-1].status[1].message
+    assert (tf, odometry, node.log.count("publish_odometry")) == ([], [], 1)
+
+    assert set_parameter(rig, "publish_odometry", True).successful
+    rig.until(lambda: len(odometry) >= 40)
+    first, last = odometry[0], odometry[-1]
+    rig.more_poses(3)
+    sent = {(t.child_frame_id, stamp_of(t)): t.transform for each in tf for t in each.transforms}
+    links = (sent["odom", stamp_of(last) + 500_000_000], sent["base_link", stamp_of(last)])
+    chained = compose(*(planar(link.translation, link.rotation) for link in links))
+    truth = [drive.true_pose_at_stamp(stamp_of(each)) for each in (first, last)]
+    assert is_near(chained, truth[1], 0.05, 0.02)
+    ends = [planar(each.pose.pose.position, each.pose.pose.orientation) for each in (first, last)]
+    assert is_near(between(*ends), between(*truth), 0.05, 0.02)
+    step = between(drive.true_pose_at_stamp(stamp_of(last) - 100_000_000), truth[1])
+    assert last.twist.twist.linear.x == pytest.approx(step[0] / 0.1, abs=0.1)
+    # Its own odometry comes back to it, and must not pass for a driver's.
+    assert "going by the scans alone" in diagnostics[-1].status[1].message
 
 
 def test_off_the_map_it_warns_once_and_goes_on(rig, tmp_path):
