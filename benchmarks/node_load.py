@@ -1,8 +1,10 @@
 """What the node costs, in its own process over DDS: python -m benchmarks.node_load
 
-It takes about two minutes, and the computer should be otherwise idle. Linux only.
+It takes about three minutes, or with --typical half a minute for the typical load alone. The
+computer should be otherwise idle. Linux only.
 """
 
+import argparse
 import heapq
 import itertools
 import os
@@ -19,13 +21,13 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Empty
-from tf2_msgs.msg import TFMessage
 
 from benchmarks.memory import peak_megabytes
+from pf_localization.inputs.warm_up import warm_up
 from pf_localization.node.ros.endpoints import best_effort, reliable
 from pf_localization.simulator.drive import Drive, Event, Lidar, Scenario, simulate
 from pf_localization.simulator.messages import TYPESTORE, header, stamp_of
-from tools.rig import Process, Recording, Rig
+from tools.rig import Process, Rig
 
 Rows = list[tuple[str, str]]
 
@@ -63,6 +65,7 @@ def start_up() -> Rows:
 
 
 def typical_load() -> Rows:
+    warm_up()  # a node that compiles keeps the compiler's memory
     with _rig() as rig:
         drive = simulate("office", TYPICAL)
         node = rig.start(NODE, map_file=rig.map_file(drive))
@@ -111,29 +114,19 @@ def staying_lost() -> Rows:
 
 
 def during_a_search() -> Rows:
-    """The longest silences between a kidnap and the recovery. Scans come every 0.1 s."""
+    """The longest silence between a kidnap and the recovery. Diagnostics come every second."""
     with _rig() as rig:
-        tf = rig.listen(TFMessage, "tf")
         diagnostics = rig.listen(DiagnosticArray, "/diagnostics")
         drive = simulate("office", replace(TYPICAL, kidnap_at=3.0))
-        # TF stops lost_timeout after the loss, by design; here only stalls should show.
-        rig.start(NODE, map_file=rig.map_file(drive), lost_timeout=3600)
+        rig.start(NODE, map_file=rig.map_file(drive))
         rig.call(Empty, "request_nomotion_update")  # answered once the node is up
         rig.play(drive)
         rig.until(lambda: rig.state == "lost")
-        lost = rig.states.arrivals[-1]
+        first = len(diagnostics) - 1
         rig.until(lambda: rig.state == "tracking")
         rig.run(1.5)
-        corrections = Recording()
-        for message, arrival in zip(tf, tf.arrivals, strict=True):
-            if message.transforms[0].header.frame_id == "map":
-                corrections.add(message, arrival)
-        tf_gap, diagnostics_gap = (
-            np.diff([arrival for arrival in each.arrivals if arrival > lost - 0.2]).max()
-            for each in (corrections, diagnostics)
-        )
-    figure = f"TF {tf_gap:.2f} s, diagnostics {diagnostics_gap:.2f} s"
-    return [("node, longest gaps during a search", figure)]
+        gap = np.diff(diagnostics.arrivals[first:]).max()
+    return [("node, longest gap in the diagnostics during a search", f"{gap:.2f} s")]
 
 
 @contextmanager
@@ -173,5 +166,7 @@ def _core_share(rig: Rig, node: Process) -> float:
 
 
 if __name__ == "__main__":
-    for what, figure in measure():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--typical", action="store_true")
+    for what, figure in typical_load() if parser.parse_args().typical else measure():
         print(f"{what}: {figure}")
