@@ -21,6 +21,9 @@ def _run(name: str, managed: bool) -> None:
     # Our matrices are tiny: BLAS's thread pool would only spin. This must precede NumPy's import.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Numba loads these wherever they are installed, which takes 18 MB. No kernel needs them.
+    for unused in ("scipy", "coverage"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     try:
         with ros_process() as running:
             from pf_localization.node.lifecycle import LocalizationNode
