@@ -1,4 +1,10 @@
-"""The lifecycle node: its transitions, its live parameters, and the loop that does the work."""
+"""The lifecycle node: its transitions, its live parameters, and the loop that does the work.
+
+All that needs Numba is imported at configure. Nav2's manager gives a restarted node only 5 s after
+the bond's timeout to offer its services, and on a small, busy computer the imports take longer.
+"""
+
+from __future__ import annotations
 
 import gc
 import time
@@ -15,20 +21,17 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from pf_localization.errors import LocalizationError
-from pf_localization.inputs.map_keeper import require_walls
-from pf_localization.inputs.warm_up import CHOOSING_KERNELS, warm_up
-from pf_localization.localizer.estimate import Memory
-from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.node.internal_errors import InternalErrors, describe
 from pf_localization.node.ros.executor import Executor
 from pf_localization.node.ros_parameters import check, declare_parameters, our_values
 from pf_localization.node.saved_pose import PoseSaver, read_memory, saved_pose_path
-from pf_localization.node.wiring import Wiring
 from pf_localization.parameters import Parameters
-from pf_localization.paths import user_path
 
 if TYPE_CHECKING:
+    from pf_localization.localizer.estimate import Memory
+    from pf_localization.models.prepared_map import PreparedMap
     from pf_localization.node.bond import Bond
+    from pf_localization.node.wiring import Wiring
 
 T = TypeVar("T")
 
@@ -76,6 +79,10 @@ class LocalizationNode(LifecycleNode):
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         settings = self.settings
         try:
+            from pf_localization.inputs.warm_up import warm_up
+            from pf_localization.node.map_loading import load_prepared_map
+            from pf_localization.node.wiring import Wiring
+
             # Topics come first, so that discovery runs while the kernels load.
             self._wiring = Wiring(self._loop, self._worker, self._errors, settings)
             with suppress(ImportError):
@@ -83,7 +90,7 @@ class LocalizationNode(LifecycleNode):
 
                 self._bond = Bond(self._loop)
             self.get_logger().info("loading the kernels; the first start compiles them")
-            loaded = self._while_ticking(partial(_load_map, settings))
+            loaded = self._while_ticking(partial(load_prepared_map, settings))
             self._while_ticking(partial(warm_up, settings))
             self._wiring.apply(settings, loaded)
             if memory := self._recall():
@@ -182,11 +189,14 @@ class LocalizationNode(LifecycleNode):
         self, wiring: Wiring, settings: Parameters, changed: Container[str]
     ) -> PreparedMap | None:
         """Do the slow part of a change. Returns the map that it names, if any."""
+        from pf_localization.inputs.warm_up import CHOOSING_KERNELS, warm_up
+        from pf_localization.node.map_loading import load_prepared_map
+
         loaded = None
         if "map_file" in changed and settings.map_file:
             if settings.first_map_only and wiring.pipeline.grid:
                 raise LocalizationError("map_file cannot change while first_map_only is set")
-            loaded = self._while_ticking(partial(_load_map, settings))
+            loaded = self._while_ticking(partial(load_prepared_map, settings))
         if any(name in changed for name in CHOOSING_KERNELS):
             self._while_ticking(partial(warm_up, settings))
         ready = None
@@ -212,24 +222,6 @@ class LocalizationNode(LifecycleNode):
             self.get_logger().warning(f"transition {request.transition.id} is not possible now")
             response.success = False
             return response
-
-
-def _load_map(settings: Parameters) -> PreparedMap | None:
-    if not settings.map_file:
-        return None
-    from pf_localization.maps.map_file import load_map  # Pillow is needless beside a map server
-
-    path = settings.map_file
-    try:
-        grid = load_map(user_path(path))
-        _ = grid.fingerprint  # cached, and slow for a large map
-        try:
-            require_walls(grid)
-        except LocalizationError as error:
-            raise LocalizationError(f"{path}: {error}") from None
-        return PreparedMap(grid, settings)
-    except MemoryError:
-        raise LocalizationError(f"{path}: the map is too large for the memory") from None
 
 
 def _cause(error: Exception) -> str:

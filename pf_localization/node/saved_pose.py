@@ -1,5 +1,7 @@
 """Keeps the pose, and the scan seen from it, in a file that survives a restart."""
 
+from __future__ import annotations
+
 import json
 import math
 import os
@@ -7,15 +9,18 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import is_near
 from pf_localization.limits import MAX_COORDINATE
-from pf_localization.localizer.estimate import Memory
 from pf_localization.parameters import Parameters
 from pf_localization.paths import user_path
+
+if TYPE_CHECKING:
+    from pf_localization.localizer.estimate import Memory
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 20_000_000
@@ -57,6 +62,8 @@ def read_memory(path: Path) -> Memory | None:
     Raises:
         LocalizationError: If the file is unreadable, damaged or of another format.
     """
+    from pf_localization.localizer.estimate import Memory  # it needs Numba: see lifecycle.py
+
     try:
         with path.open("rb") as file:
             content = json.loads(file.read(MAX_FILE_BYTES))

@@ -143,6 +143,13 @@ def test_a_node_that_is_leaving_draws_no_request_from_the_manager(rig):
     assert not manager.beats(active=False)
 
 
+def test_it_answers_the_manager_before_it_loads_the_compiler(rig):
+    # A restarted node that is slow to appear makes the manager give up on every server.
+    node = rig.start("amcl")
+    assert rig.call(GetState, "amcl/get_state").current_state.label == "unconfigured"
+    assert "llvmlite" not in Path(f"/proc/{node.popen.pid}/maps").read_text()
+
+
 def test_the_services_a_large_map_and_the_end_of_the_bond(rig):
     drive = simulate("twin_rooms", Scenario(seed=2, duration=600, parked=True))
     manager = Manager(rig)
