@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
-from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, between, compose, invert
+from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose, invert
 from pf_localization.inputs import sensor_faults
 from pf_localization.inputs.lidar.attachments import IsMapped
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
@@ -21,6 +22,8 @@ from pf_localization.models.timed_scan import TimedScan
 UNKNOWN_CLOCK = 0.07  # s; the standard deviation of a stamp's error, until the drive shows it
 SPEED_SPAN = 0.1  # s over which the base's speed is taken
 
+_TRAVEL = attrgetter("calibrator.values.fit.travel")
+
 
 class Corrections:
     """Without `calibrate`, the lidars are taken at their word, and only the wheels corrected."""
@@ -34,8 +37,7 @@ class Corrections:
     @property
     def best_calibrated(self) -> Lidar | None:
         """The lidar that knows the wheels best."""
-        lidars = self._queue.lidars.values()
-        return max(lidars, key=lambda lidar: lidar.calibrator.values.fit.travel, default=None)
+        return max(self._queue.lidars.values(), key=_TRAVEL, default=None)
 
     @property
     def mounting_is_wrong(self) -> bool:
@@ -101,15 +103,25 @@ class Corrections:
             self._corrected = compose(self._corrected, step_of(between(last, reported)))
         return self._corrected
 
-    def widened(self, estimate: Estimate, lidar: Lidar, wheels: Wheels, time: float) -> Estimate:
-        """With a covariance that also covers the errors of the lidar's mounting and clock."""
+    def widened(
+        self, estimate: Estimate, lidar: Lidar, wheels: Wheels, time: float, now: Pose
+    ) -> Estimate:
+        """With a covariance that also covers the errors of the lidar's mounting and clock.
+
+        Args:
+            now: The wheels' pose at `time`.
+        """
         if estimate.pose is None or estimate.covariance is None or not self._calibrate:
             return estimate
         timing, values = lidar.timing, lidar.calibrator.values
         seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)
-        step = between(wheels.at(time - SPEED_SPAN), wheels.at(time))
-        errors: FloatArray = np.array([step, values.likely_error if lidar.mounting else IDENTITY])
-        errors[0] *= seconds / SPEED_SPAN
+        (x, y, turn), share = between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN
+        ahead, left, askew = values.likely_error if lidar.mounting else IDENTITY
         cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
-        errors = errors @ ((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0))
-        return replace(estimate, covariance=estimate.covariance + errors.T @ errors)
+        errors = np.array(  # in the map frame
+            (
+                (share * (cos * x - sin * y), share * (sin * x + cos * y), share * turn),
+                (cos * ahead - sin * left, sin * ahead + cos * left, askew),
+            )
+        )
+        return replace(estimate, covariance=estimate.covariance + errors.T.dot(errors))

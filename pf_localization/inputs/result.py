@@ -9,7 +9,7 @@ from pf_localization.models.scan import Scan
 WRONG_MOUNTING = "wrong mounting"  # a cause of a drop
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Result:
     stamp_ns: int  # of the scan's header
     tf_stamp_ns: int  # the same instant on the odometry's clock

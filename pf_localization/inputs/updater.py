@@ -132,7 +132,7 @@ class Updater:
         assert estimate.scan_motion
         self._by_scans.follow(time, estimate.scan_motion, odometry)
         corrections.find_attachments(lidar, track, partial(_is_mapped, localizer, estimate.pose))
-        return corrections.widened(estimate, lidar, track, time) if odometry else estimate
+        return corrections.widened(estimate, lidar, track, time, reported) if odometry else estimate
 
     def _start_again(self, localizer: Localizer, arrival: float) -> None:
         """What stood in the way of a pose may have been a lidar that is now left out."""
@@ -147,7 +147,8 @@ class Updater:
         tf_stamp_ns = round(held.time * 1e9) if lidar.own_clock else held.stamp_ns
         odometry = on_tf = ours = None
         if not source.absent:
-            odometry, on_tf = track.at(held.time), track.reported_at(held.time)
+            odometry = track.at(held.time)
+            on_tf = track.as_reported(held.time, odometry)
         elif self._parameters.publish_odometry:
             on_tf = ours = track.at(held.time)
             source.echoes.expect(tf_stamp_ns, ours)

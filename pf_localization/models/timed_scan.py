@@ -21,7 +21,7 @@ class SweepOrder(NamedTuple):
 AS_LISTED, AT_ONCE = SweepOrder(), SweepOrder(0)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class TimedScan:
     """Each return as the base saw it at that return's own time."""
 

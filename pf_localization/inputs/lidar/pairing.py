@@ -23,7 +23,7 @@ MAX_HELD = 500  # scans
 MAX_BACKLOG = 0.05  # s of work that the live node does on scans that newer ones have overtaken
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class HeldScan:
     lidar: Lidar | None
     sweep: Sweep | None
@@ -107,7 +107,7 @@ class ScanQueue:
                 self._keep_time(scan)
 
     def _keep_time(self, scan: HeldScan) -> None:
-        if scan.lidar:
+        if scan.lidar and self._odometry.absent:
             end = scan.stamp_ns and scan.stamp_ns / 1e9 + scan.end
             self._odometry.keep_time(scan.lidar.frame, end, scan.arrival)
 

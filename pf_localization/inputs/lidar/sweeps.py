@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pf_localization.geometry.se2_kernels import TAU, cos_sin
 from pf_localization.inputs.lidar.point_times import NO_TIMES, TIME_FIELDS, read_point_times
 from pf_localization.inputs.messages import Message, stamp_ns
 from pf_localization.kernels import kernel
-from pf_localization.limits import MAX_BEAMS, MAX_CLOUD_POINTS
+from pf_localization.limits import MAX_BEAMS, MAX_CLOUD_POINTS, MAX_LIDARS
 from pf_localization.models.scan import MAX_RANGE
 from pf_localization.parameters import Parameters
 
@@ -25,7 +26,7 @@ MIN_HEIGHT = 0.05  # m; with the lidar lower in the base frame, that frame is no
 _FIELD_TYPES = {5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class LaserSweep:
     ranges: NDArray[np.float32]
     angles: tuple[float, float]  # the first, and the increment
@@ -47,7 +48,7 @@ class LaserSweep:
         return _place_beams(self.ranges, self.angles, self.limits, mounting)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class CloudSweep:
     points: NDArray[np.float32]  # (3, N) in the sensor's frame
     heights: tuple[float, float]  # m above the base
@@ -116,9 +117,12 @@ def _column(cloud: Message, point_field: Message) -> NDArray[Any]:
 
 
 def _range_limits(parameters: Parameters, shortest: float, longest: float) -> tuple[float, float]:
-    """The tightest of the message's and the parameters'. Unset ones, 0 or NaN, do not count."""
-    lows = (shortest, parameters.laser_min_range)
-    highs = (longest, parameters.laser_max_range)
+    return _tightest((shortest, parameters.laser_min_range), (longest, parameters.laser_max_range))
+
+
+@lru_cache(MAX_LIDARS)
+def _tightest(lows: tuple[float, float], highs: tuple[float, float]) -> tuple[float, float]:
+    """Unset limits, 0 or NaN, do not count."""
     return (
         float(max([MIN_RANGE, *(low for low in lows if 0 < low < MAX_RANGE)])),
         # Drivers write range_max for no return, and rounding can leave it a little short.

@@ -33,6 +33,8 @@ class Odometry:
         self.tree = TfBuffer()
         self.heartbeat = Heartbeat()
         self.frames: Frames | None = None
+        self.source: str | None = None  # "tf" or "topic"
+        self.absent = False  # whether the scans go on without any
         self.recorded_map_to_odom: Pose | None = None
         self.events: list[Event] = []  # for the owner to take
         self.in_use = False  # whether a scan has been paired with the track
@@ -54,17 +56,6 @@ class Odometry:
         self._found_from: object = None
 
     @property
-    def source(self) -> str | None:
-        if self.frames is None or self.absent:
-            return None
-        return "tf" if self.frames.moving_link else "topic"
-
-    @property
-    def absent(self) -> bool:
-        """Whether the scans go on without any."""
-        return self.frames is not None and not self.frames.has_odometry
-
-    @property
     def odom_frame(self) -> str:
         return self.frames.odom if self.frames else frame_name(self._parameters.odom_frame_id)
 
@@ -82,10 +73,10 @@ class Odometry:
                 self.recorded_map_to_odom = se3.to_plane(transform)
             return
         stamp = stamp_ns(message.header)
-        if self.echoes.is_echo(stamp, transform) and parent == self.odom_frame:
-            return
         time = stamp / 1e9
         if frames is None or child != frames.moving_link:
+            if parent == self.odom_frame and self.echoes.is_echo(stamp, transform):
+                return
             self.tree.add(parent, child, time, transform, static)
         elif (static or parent != self.tree.parent(child)) and not self.heartbeat.silence(arrival):
             text = f"{child!r} has two parents on TF: keeping its odometry, ignoring {parent!r}"
@@ -93,7 +84,9 @@ class Odometry:
             return
         else:
             self.tree.add(parent, child, time, transform, static)
-            self._add(time, self.tree.lookup(frames.odom, frames.base, time), arrival)
+            direct = parent == frames.odom and child == frames.base
+            pose = transform if direct else self.tree.lookup(frames.odom, frames.base, time)
+            self._add(time, pose, arrival)
         self._link_arrivals[child] = arrival
 
     def on_odometry(self, message: Message, arrival: float) -> None:
@@ -118,10 +111,10 @@ class Odometry:
         self.find_frames()
 
     def keep_time(self, lidar: str, time: float, arrival: float) -> None:
-        """Take the time at which a sweep ended, if there is no odometry to tell the time."""
-        if self.absent and (not self._timekeeper or self.heartbeat.silence(arrival)):
+        """Take the time at which a sweep ended, while there is no odometry to tell the time."""
+        if not self._timekeeper or self.heartbeat.silence(arrival):
             self._timekeeper = lidar
-        if self.absent and lidar == self._timekeeper:
+        if lidar == self._timekeeper:
             self._add(time, se3.IDENTITY, arrival)
 
     def find_frames(self, lidar: str | None = None) -> None:
@@ -138,6 +131,11 @@ class Odometry:
         if frames == self.frames or (same_parameters and self._is_settled()):
             return
         was_absent, self.frames = self.absent, frames
+        self.absent = frames is not None and not frames.has_odometry
+        self.source = None
+        if frames and frames.has_odometry:
+            self.source = "tf" if frames.moving_link else "topic"
+        self._given_up &= self.source is None
         self._notifier.set_fault("warning", "no_odometry", self._absence() * self.absent)
         if was_absent and self.absent:
             return
@@ -218,7 +216,6 @@ class Odometry:
         if transform is None:
             return
         self.heartbeat.beat(arrival)
-        self._given_up &= self.absent
         if time:
             self._unstamped_since = None
         elif self._unstamped_since is None:

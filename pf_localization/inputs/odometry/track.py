@@ -95,10 +95,10 @@ class OdometryTrack:
         poses = np.fromiter(chain.from_iterable(self._poses[span]), float)
         return np.array(self.times[span]), poses.reshape(-1, 3)
 
-    def reported_at(self, time: float) -> Pose:
-        """The pose as the odometry frame itself has it, resets and all."""
+    def as_reported(self, time: float, pose: Pose) -> Pose:
+        """A continuous pose as the odometry frame itself had it at that time, resets and all."""
         offset = self._offsets[min(bisect_left(self.times, time), len(self.times) - 1)]
-        return between(offset, self.at(time))
+        return pose if offset is IDENTITY else between(offset, pose)
 
     def covers(self, time: float) -> bool:
         """Whether `at` knows the pose, rather than guesses it."""

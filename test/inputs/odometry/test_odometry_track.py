@@ -72,7 +72,7 @@ def test_any_lasting_jump_is_absorbed(jump):
     track, events = driven(samples)
     assert events == [Event.RESET]
     assert track.at(0.78) == pytest.approx((5.78, 1, 0), abs=1e-6)
-    x, y, yaw = between(track.reported_at(0.78), samples[-1][1])
+    x, y, yaw = between(track.as_reported(0.78, track.at(0.78)), samples[-1][1])
     assert (x, y, wrap_angle(yaw)) == pytest.approx(IDENTITY, abs=1e-3)
 
 
