@@ -124,6 +124,8 @@ class Incidents:
             kept.sort(key=lambda incident: -incident.size)
 
     def _add_untracked(self, time: float, estimate: Estimate) -> None:
+        for kind in [kind for kind, each in self._open.items() if time - each.end > FLICKER]:
+            self._close(self._open.pop(kind))
         incident = self._untracked = self._untracked or self._begin(estimate.state.value, time)
         _extend(incident, time, estimate)
         incident.off_map |= incident.scans == 1 and estimate.off_map
@@ -150,7 +152,9 @@ class Incidents:
         }
         for kind, holds in conditions.items():
             incident = self._open.get(kind)
-            if incident and time - incident.end > FLICKER:
+            if incident and not holds:
+                incident.after = incident.after or now
+            if incident and incident.after and time - incident.end > FLICKER:
                 self._close(self._open.pop(kind))
                 incident = None
             if holds:
@@ -158,8 +162,6 @@ class Incidents:
                 incident.after = None
                 incident.largest_error = max(incident.largest_error, error)
                 _extend(incident, time, estimate)
-            elif incident:
-                incident.after = incident.after or now
         self.last_tracked = now
 
     def _begin(self, kind: str, time: float) -> Incident:

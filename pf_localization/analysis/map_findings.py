@@ -7,7 +7,7 @@ import numpy as np
 
 from pf_localization.analysis.findings import WARNING, Finding, Occurrence
 from pf_localization.analysis.incidents import MAX_OF_A_KIND
-from pf_localization.analysis.map_changes.changes import MapChange
+from pf_localization.analysis.map_changes.changes import BLOCK, MapChange
 
 _UPDATE = "If the change is to stay, draw it into the map with pf-localization update-map."
 # For each kind of change: the finding's kind, its title, its text and its advice.
@@ -39,7 +39,7 @@ def map_change_findings(changes: Sequence[MapChange]) -> Iterator[Finding]:
     """One finding for each kind of change. `changes` has the largest of each kind first."""
     for name, (kind, title, text, advice) in _WORDS.items():
         if alike := [change for change in changes if change.kind == name]:
-            size = f"{math.hypot(*np.ptp(alike[0].centres, axis=0)):.1f} m"
+            size = f"{math.hypot(*np.ptp(alike[0].centres, axis=0)) + BLOCK:.1f} m"
             occurrences = [
                 Occurrence.at(change.time, change.time, change.centres.mean(axis=0).tolist())
                 for change in alike[:MAX_OF_A_KIND]

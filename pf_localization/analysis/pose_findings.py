@@ -14,10 +14,12 @@ from pf_localization.analysis.findings import (
     duration_text,
 )
 from pf_localization.analysis.incidents import MAX_ERROR, Incident, Incidents
+from pf_localization.geometry.se2 import between
 
 # The best place's mean fit: from the first on a fresh map, and below the second on another's.
 FRESH_MAP_FIT, WRONG_MAP_FIT = 0.8, 0.65
 SMALL_SLIP = (0.3, 0.2)  # m and rad; less is only a note
+UNREPORTED = 0.5  # of the travel; wheels that report less did not merely skid
 CARRIED_DISTANCE, CARRIED_ANGLE = 1.0, 0.5  # m and rad from where odometry leads
 SLOW_SEARCH = 10.0  # s
 
@@ -173,12 +175,37 @@ def _off_map(incident: Incident) -> Explanation:
 def _slip(incident: Incident) -> Explanation:
     distance, turn = _offset(incident)
     amount = f" by {distance:.1f} m and {math.degrees(turn):.0f}°" if incident.after else ""
-    return Explanation(
-        "slip",
-        NOTE if incident.after and distance < SMALL_SLIP[0] and turn < SMALL_SLIP[1] else WARNING,
+    is_small = incident.after and distance < SMALL_SLIP[0] and turn < SMALL_SLIP[1]
+    title, cause, advice = _slip_cause(incident)
+    text = (
+        f"For {_length(incident)} the wheels and the scans disagreed{amount}, and the scans were"
+        f" followed. {cause}"
+    )
+    return Explanation("slip", NOTE if is_small else WARNING, title, text, advice)
+
+
+def _slip_cause(incident: Incident) -> tuple[str, str, str]:
+    """A title, the cause and advice, from how much of the robot's travel the wheels reported."""
+    before, after, share = incident.before, incident.after, 1.0
+    if before and after and before.odometry and after.odometry:
+        travel = complex(*between(before.pose, after.pose)[:2])
+        if abs(travel) > SMALL_SLIP[0]:
+            share = (complex(*between(before.odometry, after.odometry)[:2]) / travel).real
+    if share < -UNREPORTED:
+        return (
+            "Odometry ran the wrong way",
+            "It reported travel opposite to the robot's.",
+            "Check the encoders' signs in the base's driver, also when reversing.",
+        )
+    if share < UNREPORTED:
+        return (
+            "The robot moved, but its odometry did not",
+            "The encoders failed, or the robot slid or was pushed.",
+            "Unless it was pushed, check the encoders, their cables and the base's driver.",
+        )
+    return (
         "The wheels slipped",
-        f"For {_length(incident)} the wheels and the scans disagreed{amount}, and"
-        " the scans were followed. The wheels spun or skidded, or the robot was pushed.",
+        "The wheels spun or skidded, or the robot was pushed.",
         "Look for a slippery floor or an obstacle here. If it happens anywhere, check the"
         " encoders and lower the acceleration limits.",
     )
@@ -190,7 +217,7 @@ def _poor_fit(incident: Incident) -> Explanation:
         WARNING,
         f"Poor fit for {duration_text(incident.seconds)}",
         f"Only {incident.mean_fit:.0%} of each scan met the map's walls. The view was blocked,"
-        " or the map is out of date here.",
+        " or the map is out of date or incomplete here.",
         "Look at the scan here. People and loads need nothing; for a site that has changed, run"
         " pf-localization update-map.",
     )

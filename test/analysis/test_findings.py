@@ -72,6 +72,24 @@ def test_slip_and_driving_off_the_map_are_not_jumps_or_poor_fits():
     assert "rejoined the map after 0:19.9" in off_map["text"]
 
 
+@pytest.mark.parametrize(
+    ("reported", "title"),
+    [(3, "The wheels slipped"), (0, "its odometry did not"), (-1, "the wrong way")],
+)
+def test_a_slip_says_what_the_wheels_reported(reported, title):
+    def scan_at(time):
+        odometry = (time + (reported - 1) * min(max(time - 3, 0), 2), 0.0, 0.0)
+        return replace(tracking(time, slipping=3 < time <= 5), odometry=odometry)
+
+    (found,) = findings_of(scan_at)
+    assert found["kind"] == "slip" and found["title"].endswith(title)
+
+
+def test_a_pause_does_not_end_a_stretch_off_the_map():
+    found, _ = findings_of(lambda t: None if 8 < t < 11 else tracking(t, off_map=5 <= t <= 15))
+    assert (found["start_s"], found["end_s"], found["count"]) == (5, 15, 1)
+
+
 def test_a_pose_lost_off_the_map_says_so():
     (lost,) = findings_of(lambda t: untracked(t, off_map=True) if t > 9 else tracking(t))
     assert lost["kind"] == "lost" and "max_uncertainty" in lost["text"]
