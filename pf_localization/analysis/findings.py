@@ -29,7 +29,7 @@ _CORRECTED = ("mounting", "clock_offset", "sweep_timing")
 # What these say rests on the lidar being where TF says.
 _NEEDS_MOUNTING = (
     *("wrong_map", "glass", "off_map", "searching", "map_scale", "map_changed"),
-    *("slip", "odometry"),
+    *("slip", "odometry", "poor_fit", "jump"),
 )
 
 
@@ -85,7 +85,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
-    """Make a problem of each sensor fault during which the pose was lost, and point there."""
+    """Make a problem of each sensor fault that may have cost the pose, and point there."""
     findings = worst_first(findings)
     if any(each.kind == "mounting" and each.severity == PROBLEM for each in findings):
         findings = [each for each in findings if each.kind not in _NEEDS_MOUNTING]
@@ -102,12 +102,13 @@ def blame_sensor_faults(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _may_explain(fault: Finding, symptom: Finding) -> bool:
-    worst = symptom.occurrences[0]
+    began = symptom.occurrences[0].start_s
     if fault.kind in _CORRECTED and fault.severity == WARNING:
         found_at = min(each.start_s for each in fault.occurrences)
-        return symptom.kind == "lost" and worst.start_s <= found_at
+        return symptom.kind == "lost" and began <= found_at
     return fault.severity != NOTE and any(
-        fault.kind in _BUILT_IN or each.touches(worst) for each in fault.occurrences
+        fault.kind in _BUILT_IN or each.touches(Occurrence(began, began))
+        for each in fault.occurrences
     )
 
 

@@ -13,7 +13,7 @@ from pf_localization.analysis.findings import (
     clock_time,
     duration_text,
 )
-from pf_localization.analysis.incidents import MAX_ERROR, Incident, Incidents
+from pf_localization.analysis.incidents import MAX_ERROR, POOR_FIT, Incident, Incidents
 from pf_localization.geometry.se2 import between
 
 # The best place's mean fit: from the first on a fresh map, and below the second on another's.
@@ -22,6 +22,7 @@ SMALL_SLIP = (0.3, 0.2)  # m and rad; less is only a note
 UNREPORTED = 0.5  # of the travel; wheels that report less did not merely skid
 CARRIED_DISTANCE, CARRIED_ANGLE = 1.0, 0.5  # m and rad from where odometry leads
 SLOW_SEARCH = 10.0  # s
+CHANCE_FIT, LONGEST_BLOCKAGE = 0.25, 10.0  # a wrong place fits this well; s
 
 _IF_CARRIED = (
     "If it was moved, publish its new pose on initialpose next time, which spares the search."
@@ -116,7 +117,7 @@ def _unsettled(incident: Incident) -> Explanation:
     span, fit = duration_text(incident.seconds), incident.mean_fit
     best, others = incident.best_weight_sum, incident.other_weight_sum
     has_leader = best > incident.scans / 2
-    if fit < WRONG_MAP_FIT and not has_leader:
+    if fit < (POOR_FIT if has_leader else WRONG_MAP_FIT):
         return Explanation(
             "wrong_map",
             PROBLEM,
@@ -212,6 +213,16 @@ def _slip_cause(incident: Incident) -> tuple[str, str, str]:
 
 
 def _poor_fit(incident: Incident) -> Explanation:
+    if incident.mean_fit < CHANCE_FIT and incident.seconds > LONGEST_BLOCKAGE:
+        return Explanation(
+            "poor_fit",
+            PROBLEM,
+            f"The scans hardly fitted for {duration_text(incident.seconds)}",
+            f"Only {incident.mean_fit:.0%} of each scan met the map's walls, as would happen"
+            " anywhere. The map does not show this place as it is, or the pose is wrong.",
+            "Check the map and the start pose, then step through the start of this stretch. If"
+            " the pose is right, renew the map with pf-localization update-map.",
+        )
     return Explanation(
         "poor_fit",
         WARNING,

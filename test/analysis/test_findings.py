@@ -54,6 +54,15 @@ def test_jumps_pauses_poor_fits_and_drops_get_their_time_and_place():
     ]
 
 
+@pytest.mark.parametrize(
+    ("fit", "until", "severity"),
+    [(0.15, 25, "problem"), (0.15, 10, "warning"), (0.35, 25, "warning")],
+)
+def test_a_fit_that_stays_at_chance_is_a_problem(fit, until, severity):
+    (found,) = findings_of(lambda time: tracking(time, fit=fit if 5 < time < until else 0.9))
+    assert (found["kind"], found["severity"]) == ("poor_fit", severity)
+
+
 def test_a_tracked_pose_far_from_the_reference_is_listed():
     (found,) = findings_of(tracking, error_at=lambda time: 2.5 if 5 <= time <= 7 else 0.29)
     assert (found["kind"], found["start_s"], found["end_s"]) == ("reference", 5, 7)
@@ -99,6 +108,7 @@ def test_a_pose_lost_off_the_map_says_so():
     ("fit", "weights", "title"),
     [
         (0.3, (0.05, 0.05), "The map does not show this place"),
+        (0.1, (0.9, 0.05), "The map does not show this place"),
         (0.7, (0.2, 0.1), "No place fits well"),
         (0.95, (0.5, 0.49), "Several places look alike"),
         (0.85, (0.1, 0.3), "Several places look alike"),
@@ -204,7 +214,8 @@ def test_repeats_are_one_finding_that_leads_with_the_worst():
 
 
 @pytest.mark.parametrize(
-    ("time", "kinds"), [(9.0, "frozen_lidar lost"), (1.0, "lost frozen_lidar")]
+    ("time", "kinds"),
+    [(9.0, "frozen_lidar lost"), (1.0, "lost frozen_lidar"), (14.0, "lost frozen_lidar")],
 )
 def test_a_sensor_fault_comes_before_the_loss_that_it_explains(time, kinds):
     notices = [Notice("warning", "frozen_lidar:laser", "it repeats", t) for t in (time, time + 0.5)]
