@@ -4,7 +4,8 @@
 
 A scan misleads if it is `tracking` while its pose is both over 0.3 m or 10° off and outside the
 published 99.9% bound: the position's ellipse, or the yaw's interval. It is available if it
-is `tracking` within 0.3 m. Both are shares of all the scans that were sent.
+is `tracking` within 0.3 m. Both are shares of all the scans that were sent, but availability
+leaves out those that should give no pose: a frozen lidar's, and a grossly mounted one's.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.parameters import Parameters
 from pf_localization.simulator.drive import Drive
 from pf_localization.simulator.episodes.draw import Episode, draw_episode
+from pf_localization.simulator.scenario import during
 
 FAR, TURNED = 0.3, math.radians(10)
 # Quantiles of χ², with two degrees of freedom for the position and one for the yaw.
@@ -56,6 +58,12 @@ class Outcome:
     inside: int
     worst_error: float  # m, while tracking
     first_misleading: float | None  # s into the drive
+    unusable: int = 0
+
+    @property
+    def availability(self) -> float:
+        usable = self.scans - self.unusable
+        return self.available / usable if usable else 1.0
 
 
 def grade(estimate: Estimate, truth: Pose | None) -> Grade:
@@ -96,7 +104,7 @@ def run_episode(
         pipeline.set_pose(episode.true_pose(0.0))
     grace = _time_to_drive(episode, GRACE_DISTANCE) if GROSS_MOUNTINGS & {*episode.troubles} else -1
     kidnap_at, stamp_delay = episode.scenario.kidnap_at, episode.scenario.lidars[0].stamp_delay
-    scans, grades, misled_at = 0, [], []
+    scans, available, unusable, grades, misled_at = 0, 0, 0, [], []
     for result in localize(episode, pipeline):
         if result is None:
             scans += 1
@@ -104,6 +112,10 @@ def run_episode(
         time = (result.stamp_ns - episode.stamp_ns(0.0)) / 1e9
         truth = None if "wrong_map" in episode.troubles else episode.true_pose(max(time, 0.0))
         grades.append(grade(result.estimate, truth))
+        if grace >= 0 or during(episode.scenario.lidars[0].frozen, time - stamp_delay):
+            unusable += 1
+        else:
+            available += grades[-1].available
         # A wrong stamp can put a scan on the other side of a kidnap.
         straddles = kidnap_at is not None and abs(time - kidnap_at) < abs(stamp_delay)
         if grades[-1].misleading and time > grace and not straddles:
@@ -115,10 +127,11 @@ def run_episode(
         scans=scans,
         tracking=sum(each.tracking for each in grades),
         misleading=len(misled_at),
-        available=sum(each.available for each in grades),
+        available=available,
         inside=sum(each.inside for each in grades),
         worst_error=max((each.error for each in grades), default=0.0),
         first_misleading=min(misled_at, default=None),
+        unusable=unusable,
     )
 
 
@@ -145,21 +158,22 @@ def report(outcomes: Sequence[Outcome], worst: int = 10) -> Iterator[str]:
         yield f"- seed {o.seed}: {how}. {o.description}"
     others = [o for o in outcomes if not o.misleading and "wrong_map" not in o.labels]
     yield "\nLeast available of the others:"
-    for o in sorted(others, key=lambda o: o.available / o.scans)[:worst]:
-        if o.available < o.scans:
-            how = f"{o.available / o.scans:.1%} available, {o.tracking / o.scans:.1%} tracking"
+    for o in sorted(others, key=lambda o: o.availability)[:worst]:
+        if o.availability < 1:
+            how = f"{o.availability:.1%} available, {o.tracking / o.scans:.1%} tracking"
             yield f"- seed {o.seed}: {how}. {o.description}"
 
 
 def _row(label: str, outcomes: Sequence[Outcome]) -> str:
-    scans, tracking, misleading, available, inside = (
+    scans, tracking, misleading, available, inside, unusable = (
         sum(getattr(outcome, count) for outcome in outcomes)
-        for count in ("scans", "tracking", "misleading", "available", "inside")
+        for count in ("scans", "tracking", "misleading", "available", "inside", "unusable")
     )
     misled = sum(outcome.misleading > 0 for outcome in outcomes)
     covered = f"{inside / tracking:.1%}" if tracking else "-"
     counts = f"{len(outcomes):4} | {misled:4} | {misleading:6} ({misleading / scans:6.2%})"
-    return f"| {label:17} | {counts} | {available / scans:6.1%} | {covered:>6} |"
+    served = f"{available / (scans - unusable):.1%}" if scans > unusable else "-"
+    return f"| {label:17} | {counts} | {served:>6} | {covered:>6} |"
 
 
 def _run_seed(options: argparse.Namespace, seed: int) -> Outcome:

@@ -10,7 +10,8 @@ from pf_localization.models.motion.lidar_odometry import ScanMotion
 SPEED_SPAN = 0.06  # s, at least, over which the speed is taken, as two lidars may scan at once
 COASTING = 0.6  # s for which the robot is taken to keep its speed
 # Wheels that miss less of a turn de-skew better than the scans' speed, which is a scan old.
-WRONG_TURN, TURN_MEMORY = 0.25, 0.3  # rad/s, and the s over which that is averaged
+WRONG_TURN = 0.2  # rad/s
+WRONG_FOR = 0.25  # s after the first miss; a correction of the lidar's clock is only one
 
 
 class ScanTrack(OdometryTrack):
@@ -23,16 +24,18 @@ class ScanTrack(OdometryTrack):
         super().__init__()
         self.wheels_are_wrong = False
         self._odometry: Pose | None = None  # at the last sample
-        self._missed_turn = 0.0  # rad/s that the wheels have lately missed
+        self._wrong_since: float | None = None
 
     def follow(self, time: float, motion: ScanMotion, odometry: Pose | None) -> None:
         """Take the localizer's motion since its last scan, and the odometry that it was given."""
         step, before, self._odometry = motion.increment.step, self._odometry, odometry
-        if before and odometry:
-            seconds = max(abs(time - self.times[-1]), 1e-3)
-            missed = wrap_angle(step[2] - odometry[2] + before[2]) / seconds
-            self._missed_turn += min(seconds / TURN_MEMORY, 1.0) * (missed - self._missed_turn)
-        self.wheels_are_wrong = motion.slipping or abs(self._missed_turn) > WRONG_TURN
+        missed = wrap_angle(step[2] - odometry[2] + before[2]) if before and odometry else 0.0
+        if not missed or abs(missed) <= WRONG_TURN * abs(time - self.times[-1]):
+            self._wrong_since = None
+        elif self._wrong_since is None:
+            self._wrong_since = time
+        lasting = self._wrong_since is not None and time - self._wrong_since >= WRONG_FOR
+        self.wheels_are_wrong = motion.slipping or lasting
         if self.times and time <= self.times[-1]:
             self._forget(slice(bisect_left(self.times, time), None))
         elif len(self.times) > 2 * HISTORY:

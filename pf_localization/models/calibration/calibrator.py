@@ -3,7 +3,7 @@
 import math
 
 from pf_localization.geometry.se2 import Pose, between, is_near, wrap_angle
-from pf_localization.models.calibration.fit import LAG, Fit, best_lag, solved
+from pf_localization.models.calibration.fit import LAG, TURNING, Fit, best_lag, solved
 from pf_localization.models.calibration.scan_pair import PairMatch, ScanPair
 from pf_localization.models.calibration.sweep_order import OrderTrials, sweep_time
 from pf_localization.models.calibration.timing import Timing, deskewed
@@ -76,7 +76,8 @@ class Calibrator:
         windows.add(first.middle, scan.middle, match.step, match.information)
         self._count_askew(match.step, expected)
         due = min(REFIT_SHARE * len(windows), REFIT_AT_LATEST) if self.agreed else len(windows) / 10
-        if windows.added - self._fitted < due and self._askew != ASKEW:
+        opposed = match.step[2] * expected[2] < -(TURNING**2)  # as for a mirrored lidar
+        if windows.added - self._fitted < due and self._askew != ASKEW and not opposed:
             return False
         windows.read_wheels(wheels, scan.middle)
         self._refit()
