@@ -9,13 +9,13 @@ from typing import Any
 from pf_localization.checks import require
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.inputs import messages, sensor_faults
+from pf_localization.inputs import message_fields, sensor_faults
 from pf_localization.inputs.given_poses import GivenPoses
 from pf_localization.inputs.heartbeat import Heartbeat
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
 from pf_localization.inputs.lidar.sweeps import Sweep, read_laser_scan, read_point_cloud
 from pf_localization.inputs.map_keeper import MapKeeper
-from pf_localization.inputs.messages import Message, frame_name
+from pf_localization.inputs.message_fields import Message, frame_name
 from pf_localization.inputs.notices import Notice, Notifier
 from pf_localization.inputs.odometry.source import Odometry
 from pf_localization.inputs.result import Result
@@ -91,7 +91,7 @@ class Pipeline:
     def on_map(self, message: Message, arrival: float) -> None:
         self._notifier.now = arrival
         try:
-            self.set_map(messages.read_map(message), arrival)
+            self.set_map(message_fields.read_map(message), arrival)
         except LocalizationError as error:
             self._skip("map", error)
 
@@ -218,7 +218,10 @@ class Pipeline:
         topic: str,
     ) -> None:
         self._notifier.now = arrival
-        stamp_ns, frame = messages.stamp_ns(message.header), frame_name(message.header.frame_id)
+        stamp_ns, frame = (
+            message_fields.stamp_ns(message.header),
+            frame_name(message.header.frame_id),
+        )
         try:
             if self._queue.add(topic, frame, read(message, self.parameters), stamp_ns, arrival):
                 self._scans.beat(arrival)
@@ -229,9 +232,9 @@ class Pipeline:
     def _on_pose(self, kind: str, source: Source, message: Message, arrival: float) -> None:
         self._notifier.now = arrival
         try:
-            pose, covariance = messages.read_pose(message, self._odometry.global_frame)
+            pose, covariance = message_fields.read_pose(message, self._odometry.global_frame)
             outside = OutsidePose.checked(pose, covariance, source)
-            stamp = messages.stamp_ns(message.header) / 1e9
+            stamp = message_fields.stamp_ns(message.header) / 1e9
             self._poses.add(outside, arrival, stamp, self._updater.track)
         except LocalizationError as error:
             self._skip(kind, error)

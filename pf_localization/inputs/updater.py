@@ -23,6 +23,8 @@ from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
 
+CLOCK_STEP = 0.02  # s of change in a lidar's estimated offset that spoils the scans' own speed
+
 
 def _is_mapped(localizer: Localizer, pose: Pose | None, points: FloatArray) -> bool:
     return pose is None or localizer.fit_at(pose, Scan.from_points(points)) > 0.2
@@ -94,7 +96,10 @@ class Updater:
 
         started = clock.perf_counter()
         self._odometry.in_use = True
+        offset = lidar.timing.offset
         timed = self.corrections.observe(held, self.track)
+        if abs(lidar.timing.offset - offset) > CLOCK_STEP and not self._odometry.absent:
+            self._by_scans = ScanTrack()  # its times are those of the old clock
         if self.corrections.mounting_is_wrong:
             localizer.search_globally()  # the pose so far is of no use
             return self._drop(held, WRONG_MOUNTING)

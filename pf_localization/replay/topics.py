@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pf_localization.errors import LocalizationError
-from pf_localization.inputs.messages import frame_name
+from pf_localization.inputs.message_fields import frame_name
 from pf_localization.parameters import SPECS, Parameters
 from pf_localization.replay.bag import CLOUD, MAP, ODOMETRY, POSE, SCAN, TF, Bag
 

@@ -29,11 +29,11 @@ from pf_localization.maps.map_file import load_map
 from pf_localization.simulator import messages
 from pf_localization.simulator.floor_plans import FLOOR_PLANS
 from pf_localization.simulator.free_space import FreeSpace
+from pf_localization.simulator.odometry import reported_steps
 from pf_localization.simulator.people import People
 from pf_localization.simulator.route import Route, choose_stops
 from pf_localization.simulator.scanner import Scanner
 from pf_localization.simulator.scenario import Lidar, Scenario, during
-from pf_localization.simulator.wheels import reported_steps
 from pf_localization.simulator.world import MapWorld, PlanWorld, World
 
 __all__ = ["Drive", "Event", "Lidar", "Scenario", "choose_world", "simulate"]

@@ -7,7 +7,7 @@ import numpy as np
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.simulator.messages import LIDAR_HEIGHT, beam_angles
 from pf_localization.simulator.people import PERSON_RADIUS, People
-from pf_localization.simulator.rays import cast_at_circles, cast_at_segments
+from pf_localization.simulator.ray_casting import cast_at_circles, cast_at_segments
 from pf_localization.simulator.scenario import Lidar
 from pf_localization.simulator.world import World
 

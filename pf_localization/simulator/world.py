@@ -12,7 +12,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose, transform_points
 from pf_localization.maps.grid import FREE, OCCUPIED, OCCUPIED_FROM, UNKNOWN, OccupancyGrid
 from pf_localization.simulator.floor_plans import FloorPlan, Point
 from pf_localization.simulator.free_space import label_regions
-from pf_localization.simulator.rays import cast_at_cells, cast_at_segments
+from pf_localization.simulator.ray_casting import cast_at_cells, cast_at_segments
 
 RESOLUTION = 0.05  # m per cell, of a floor plan's map
 MARGIN = 10.5  # cells around a floor plan; the half puts round coordinates on cell centres

@@ -1,15 +1,18 @@
 """Sensor faults that no message tells of: each is found, corrected or refused, and named once."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from pipeline_harness import Run, cloud_message
 
+from benchmarks.integrity import run_episode
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar
+from pf_localization.simulator.episodes.draw import draw_episode
 
 BRISK = {"speed": 1.0, "turn_rate": 1.3, "odometry_rate": 25}
 
@@ -58,6 +61,14 @@ def test_timing_is_learned_and_corrected(fault, late, kind):
     found = run.pipeline.calibration()["lidars"]["laser"]["clock_offset_s"]
     assert found == pytest.approx(late, abs=0.01)
     assert rmse(run, 20) < 0.012
+
+
+@pytest.mark.parametrize("seed", [2, 10, 207])
+def test_the_correction_of_a_clock_in_a_turn_is_not_taken_for_slip(seed):
+    episode = draw_episode(seed, sensor_faults=True)
+    assert {"late_clock", "stamped_at_end"} & set(episode.troubles)
+    episode.scenario = replace(episode.scenario, duration=16.0)
+    assert run_episode(episode).misleading == 0
 
 
 def test_calibrate_false_believes_the_stamps():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pf_localization.inputs.frames.tf_buffer import TfBuffer
-from pf_localization.inputs.messages import frame_name
+from pf_localization.inputs.message_fields import frame_name
 from pf_localization.parameters import Parameters
 
 USUAL_BASES = ("base_footprint", "base_link")

@@ -12,7 +12,7 @@ from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray
 from pf_localization.geometry.se2_kernels import TAU, cos_sin
 from pf_localization.inputs.lidar.point_times import NO_TIMES, TIME_FIELDS, read_point_times
-from pf_localization.inputs.messages import Message, stamp_ns
+from pf_localization.inputs.message_fields import Message, stamp_ns
 from pf_localization.kernels import kernel
 from pf_localization.limits import MAX_BEAMS, MAX_CLOUD_POINTS, MAX_LIDARS
 from pf_localization.models.scan import MAX_RANGE

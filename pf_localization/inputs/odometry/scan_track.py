@@ -35,7 +35,7 @@ class ScanTrack(OdometryTrack):
         elif self._wrong_since is None:
             self._wrong_since = time
         lasting = self._wrong_since is not None and time - self._wrong_since >= WRONG_FOR
-        self.wheels_are_wrong = motion.slipping or lasting
+        self.wheels_are_wrong = (motion.slipping or lasting) and len(self.times) > 1
         if self.times and time <= self.times[-1]:
             self._forget(slice(bisect_left(self.times, time), None))
         elif len(self.times) > 2 * HISTORY:

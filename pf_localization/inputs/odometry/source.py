@@ -12,7 +12,7 @@ from pf_localization.inputs.frames.discovery import (
 )
 from pf_localization.inputs.frames.tf_buffer import TfBuffer
 from pf_localization.inputs.heartbeat import Heartbeat
-from pf_localization.inputs.messages import Message, frame_name, read_transform, stamp_ns
+from pf_localization.inputs.message_fields import Message, frame_name, read_transform, stamp_ns
 from pf_localization.inputs.notices import Notifier
 from pf_localization.inputs.odometry.echoes import Echoes
 from pf_localization.inputs.odometry.gate import OdometryGate, Sample

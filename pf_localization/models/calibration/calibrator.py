@@ -3,7 +3,7 @@
 import math
 
 from pf_localization.geometry.se2 import Pose, between, is_near, wrap_angle
-from pf_localization.models.calibration.fit import LAG, TURNING, Fit, best_lag, solved
+from pf_localization.models.calibration.least_squares import LAG, TURNING, Fit, best_lag, solved
 from pf_localization.models.calibration.scan_pair import PairMatch, ScanPair
 from pf_localization.models.calibration.sweep_order import OrderTrials, sweep_time
 from pf_localization.models.calibration.timing import Timing, deskewed

@@ -5,7 +5,7 @@ import math
 from functools import cached_property
 
 from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose
-from pf_localization.models.calibration.fit import (
+from pf_localization.models.calibration.least_squares import (
     A_IMAG,
     A_REAL,
     LAG,

@@ -11,7 +11,7 @@ from pf_localization.maps.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
 from pf_localization.simulator.episodes.staleness import Site
 from pf_localization.simulator.floor_plans import Box, FloorPlan, Point
 from pf_localization.simulator.free_space import PLANNING_RESOLUTION, FreeSpace
-from pf_localization.simulator.rays import cast_at_segments
+from pf_localization.simulator.ray_casting import cast_at_segments
 from pf_localization.simulator.world import World, draw_map, points_along, segments_of
 
 

@@ -8,7 +8,7 @@ from pf_localization.analysis.map_changes.changes import find_glass, find_map_ch
 from pf_localization.analysis.map_changes.sightings import TO_FIND
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator.drive import Lidar
-from pf_localization.simulator.rays import cast_at_circles
+from pf_localization.simulator.ray_casting import cast_at_circles
 from pf_localization.simulator.world import MapWorld
 
 

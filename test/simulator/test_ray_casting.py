@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from pf_localization.simulator.rays import cast_at_cells, cast_at_circles, cast_at_segments
+from pf_localization.simulator.ray_casting import cast_at_cells, cast_at_circles, cast_at_segments
 
 
 def rays_from(x, y, angles):
