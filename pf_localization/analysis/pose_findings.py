@@ -262,8 +262,8 @@ def _jump(incident: Incident) -> Explanation:
         "jump",
         WARNING,
         f"Jump of {distance:.2f} m and {math.degrees(turn):.0f}°",
-        "In one scan the pose moved this much beyond odometry: a push, a given pose, or the"
-        " correction of a drift.",
+        "In one scan the pose moved this much beyond the measured motion: a push, a given pose, or"
+        " the correction of a drift.",
         "Step through it, and see whether the scan lies on the walls before or after.",
     )
 

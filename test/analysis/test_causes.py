@@ -9,6 +9,7 @@ import pytest
 
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.maps.map_file import save_map
+from pf_localization.replay.reference import read_tum
 from pf_localization.replay.run import replay
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.recording import record
@@ -68,3 +69,36 @@ def test_a_map_drawn_too_large_gets_its_scale(findings_of):
     first = findings_of("office", stretched, duration=90)[0]
     assert first["kind"] == "map_scale"
     assert float(re.search(r"by (1\.\d+)", first["advice"])[1]) == pytest.approx(1.02, abs=0.007)
+
+
+FIRST_FINDINGS = {
+    "troubles/look_alike_aisles": "map_changed",
+    "troubles/ward_doors": "map_changed",
+    "troubles/unmapped_wing": "off_map",
+    "troubles/shifted_rack": "map_changed",
+    "troubles/floor_plan": "map_scale",
+    "troubles/glass_front": "glass",
+    "troubles/spinning_wheels": "slip",
+    "troubles/no_odometry": "no_odometry",
+    "troubles/frozen_lidar": "frozen_lidar",
+    "troubles/nose_down": "floor_in_view",
+    "troubles/crooked_mount": "mounting",
+    "troubles/backwards_mount": "mounting",
+    "troubles/mirrored_mount": "mounting",
+    "troubles/late_clock": "clock_offset",
+    "troubles/stamped_at_end": "clock_offset",
+    "troubles/sweep_from_middle": "sweep_timing",
+    "troubles/porto_agv": "clock_offset",
+    "drives/sim_restocked": "map_changed",
+    "drives/sim_office": None,
+    "drives/sim_crowd": None,
+    "drives/sim_racer": None,
+}
+
+
+@pytest.mark.parametrize(("name", "kind"), FIRST_FINDINGS.items())
+def test_the_first_finding_names_a_recordings_known_trouble(shared_data, tmp_path, name, kind):
+    (bag,), (map_file,) = ((shared_data / name).glob(pattern) for pattern in ("*bag", "*.yaml"))
+    start = read_tum(shared_data / name / "reference.tum")[0, 1:]
+    found = replay(bag, tmp_path, map_file=map_file, initial_pose=start, report=False)["findings"]
+    assert next((each["kind"] for each in found if each["severity"] != "note"), None) == kind
