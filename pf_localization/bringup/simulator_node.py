@@ -71,6 +71,9 @@ class SimulatedRobot:
     """Plays a drive on a node's timer, from now on and stamped by the node's clock."""
 
     def __init__(self, node: Node, drive: Drive, give_initial_pose: bool) -> None:
+        for _, arrival, _ in drive:  # the simulator's kernels compile now, before the clock runs
+            if arrival > 1.0:
+                break
         drive.scenario = replace(drive.scenario, start_stamp_ns=node.get_clock().now().nanoseconds)
         self._started = time.monotonic()
         self._drive = drive
