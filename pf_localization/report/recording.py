@@ -18,6 +18,7 @@ from pf_localization.report.clips import Clips
 MAX_SAMPLES = 10_000
 MAX_SPREAD_FRAMES = 1_000
 MAX_POINTS, MAX_PARTICLES, MAX_RIVALS = 360, 100, 6  # in a frame
+MIN_RIVAL = 0.01  # of the best one's weight; lesser ones are only counted
 STATES = (State.TRACKING, State.WAITING, State.SEARCHING, State.LOST)  # the worst last
 
 _POINTERS = (np.arange(MAX_PARTICLES) + 0.5) / MAX_PARTICLES
@@ -143,8 +144,9 @@ def _best_weight(estimate: Estimate) -> float | None:
 
 def _rivals(estimate: Estimate) -> tuple[tuple[tuple[Pose, float], ...], tuple[int, float]]:
     weights = estimate.candidate_weights
-    listed = tuple(zip(estimate.candidates[:MAX_RIVALS], weights, strict=False))
-    return listed, (len(weights) - len(listed), sum(weights[MAX_RIVALS:]))
+    count = sum(weight >= MIN_RIVAL * weights[0] for weight in weights[:MAX_RIVALS])
+    listed = tuple(zip(estimate.candidates[:count], weights, strict=False))
+    return listed, (len(weights) - count, sum(weights[count:]))
 
 
 def _remark(result: Result) -> str:

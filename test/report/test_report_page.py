@@ -225,7 +225,9 @@ def test_a_link_opens_at_its_moment_and_shows_the_rivals(long_drive, open_report
     assert rows[-2:] == ["3 more 6%", "none of these 6%"]
     page.locator("#rivals button").nth(1).click()
     assert drawn(page, "scan")[0] == (16, 10) and "fit" not in page.inner_text("#facts")
+    page.click("#rivals summary")
     type_time(page, "2:07:48")
+    expect(page.locator("#rivals button").first).to_be_hidden()
     page.wait_for_function("() => location.hash == '#t=7668'")
     type_time(page, "soon")
     assert shown_time(page) == 7668

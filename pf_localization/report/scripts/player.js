@@ -56,7 +56,7 @@ function onKey(event) {
   if (event.target === timeBox || event.altKey || event.ctrlKey || event.metaKey) return;
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (direction) goTo(frame + direction * (event.shiftKey ? 10 : 1));
-  else if (event.key === " " && !event.target.closest("button, label")) togglePlay();
+  else if (event.key === " " && !event.target.closest("button, label, summary")) togglePlay();
   else return;
   event.preventDefault();
 }
