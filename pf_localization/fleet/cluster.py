@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
@@ -38,6 +39,7 @@ def connect(jobs: int | None, scheduler: str | None, tasks: int) -> Iterator[Cli
                 memory_limit=0,  # else a worker that holds a large map would pause for good
                 local_directory=stack.enter_context(TemporaryDirectory()),
                 silence_logs=logging.CRITICAL,
+                preload=[__name__],  # for `dask_setup`
             )
             scheduler = stack.enter_context(local).scheduler_address
         try:
@@ -46,6 +48,11 @@ def connect(jobs: int | None, scheduler: str | None, tasks: int) -> Iterator[Cli
             raise LocalizationError(f"cannot join the scheduler {scheduler}: {error}") from None
         with client:
             yield client
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls this in each local worker. Ctrl-C is for the command, which then stops them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def thread_count(client: Client) -> int:
