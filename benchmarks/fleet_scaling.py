@@ -21,7 +21,7 @@ from pf_localization.replay.run import replay
 from pf_localization.simulator.drive import Scenario, simulate
 from pf_localization.simulator.recording import record
 
-DRIVES = 10  # the bags are links to these few, which saves the time to simulate each
+DRIVES = 5  # the bags are links to these few, which saves the time to simulate each
 COMMAND = [sys.executable, "-c", "from pf_localization.cli.main import main; main()", "fleet"]
 
 

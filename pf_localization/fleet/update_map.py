@@ -102,6 +102,7 @@ def _survey(job: Job, bag: str, file: Path, options: Mapping[str, Any]) -> None:
     with TemporaryDirectory(dir=file.parent) as unused:
         summary = job.replay(bag, Path(unused), report=False, finished=analyses.append, **options)
     (sightings,) = analyses[0].sightings.values()
+    sightings.finish()
     _require_this_site(bag, summary, sightings)
     arrays: dict[str, Any] = {}
     for batch, (cells, records) in enumerate(sightings.seen()):

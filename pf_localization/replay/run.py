@@ -63,6 +63,7 @@ def replay(
         duration: Seconds to replay, from `start`.
         prepared: `map_file`, loaded and prepared once for many replays.
         finished: Is handed the analysis at the end, with sightings dense enough to draw from.
+            Finding the map's changes is then left to it.
 
     Returns:
         What summary.json holds.
@@ -109,7 +110,7 @@ def replay(
         if pipeline.odometry_source != "tf":
             require_odometry_choice(source, topics)
         _require_some_result(source, topics, tally)
-        changes = analysis.map_changes()
+        changes = {} if finished else analysis.map_changes()
         changed = map_change_findings([each for on_map in changes.values() for each in on_map])
         findings = analysis.findings(source.warnings(), changed)
         if finished:
