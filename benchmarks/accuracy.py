@@ -1,4 +1,4 @@
-"""Position error and the covariance's honesty, on a folder of drives.
+"""Position error, integrity and the covariance's honesty, on a folder of drives.
 
     python -m benchmarks.accuracy [FOLDER] [--seeds 5] [--params FILE]
 
@@ -7,47 +7,65 @@ Each drive is replayed from its reference's first pose. Without a folder, drives
 
 import argparse
 import csv
+import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.drives import drives_in, start_pose
+from benchmarks.integrity import Grade, grade
+from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.parameter_file import read_parameter_file
 from pf_localization.replay.reference import MAX_STAMP_DIFFERENCE, read_tum
 from pf_localization.replay.run import replay
 
-ELLIPSE_95 = 5.991  # the chi-squared quantile for two dimensions
-COLUMNS = ("stamp", "x", "y", "var_x", "cov_xy", "var_y")
+COLUMNS = ("x", "y", "yaw", "var_x", "cov_xy", "var_y", "var_yaw")
 
 
-def score(drive: Path, parameters: dict) -> tuple[float, ...]:
-    """RMSE m, share in the ellipse, median spread m, share with a pose, scans lost, ms a scan."""
+class Score(NamedTuple):
+    """Over the reference's poses."""
+
+    rmse: float  # m, while tracking
+    misleading: int
+    available: float
+    inside: float  # the 95% ellipse, as a share of those tracked
+    spread: float  # m: the median of √(var_x + var_y)
+    lost: int  # of all scans
+    milliseconds: float  # an update
+
+
+def score(drive: Path, parameters: dict | None = None) -> Score:
     with TemporaryDirectory() as out:
         summary = replay(
             drive / "bag",
             out,
             map_file=drive / "map.yaml",
-            parameters=parameters,
+            parameters={"random_seed": 0, **(parameters or {})},
             initial_pose=start_pose(drive),
-            reference=drive / "reference.tum",
             report=False,
         )
         with Path(out, "scans.csv").open() as file:
-            rows = [[row[name] for name in COLUMNS] for row in csv.DictReader(file) if row["x"]]
-    table, reference = np.array(rows, dtype=float), read_tum(drive / "reference.tum")
-    at = np.searchsorted(table[:, 0], reference[:, 0] - MAX_STAMP_DIFFERENCE).clip(
-        max=len(rows) - 1
-    )
-    posed = np.abs(table[at, 0] - reference[:, 0]) < MAX_STAMP_DIFFERENCE
-    _, x, y, var_x, cov_xy, var_y = table[at[posed]].T
-    dx, dy = x - reference[posed, 1], y - reference[posed, 2]
-    squared = (var_y * dx**2 - 2 * cov_xy * dx * dy + var_x * dy**2) / (var_x * var_y - cov_xy**2)
-    return (
-        summary["errors"]["position_m"]["rmse"],
-        np.mean(squared < ELLIPSE_95),
-        np.median(np.sqrt(var_x + var_y)),
-        posed.mean(),
+            rows = list(csv.DictReader(file))
+    stamps, grades, spreads = np.array([float(row["stamp"]) for row in rows]), [], []
+    for stamp, *truth in read_tum(drive / "reference.tum").tolist():
+        nearest = np.abs(stamps - stamp).argmin()
+        row = rows[nearest]
+        if row["state"] != "tracking" or abs(stamps[nearest] - stamp) > MAX_STAMP_DIFFERENCE:
+            grades.append(Grade())
+            continue
+        x, y, yaw, xx, xy, yy, aa = (float(row[name]) for name in COLUMNS)
+        covariance = np.array([[xx, xy, 0], [xy, yy, 0], [0, 0, aa]])
+        grades.append(grade(Estimate(State.TRACKING, (x, y, yaw), covariance), truth))
+        spreads.append(math.sqrt(xx + yy))
+    tracked = [each for each in grades if each.tracking]
+    return Score(
+        math.sqrt(np.mean([each.error**2 for each in tracked])),
+        sum(each.misleading for each in grades),
+        np.mean([each.available for each in grades]),
+        np.mean([each.inside for each in tracked]),
+        np.median(spreads),
         summary["states"].get("lost", 0),
         summary["timing"]["update_ms"]["mean"],
     )
@@ -55,16 +73,17 @@ def score(drive: Path, parameters: dict) -> tuple[float, ...]:
 
 def main(folder: Path | None, seeds: int, params: Path | None) -> None:
     parameters = read_parameter_file(params, print) if params else {}
-    print("| drive | RMSE mm: mean, worst | in 95% ellipse | spread mm | with a pose | lost | ms |")
-    print("|---" * 7 + "|")
+    print("Each figure is the worst of the seeds.")
+    print("| drive | RMSE mm | misleading | available | in 95% ellipse | spread mm | lost | ms |")
+    print("|---" * 8 + "|")
     with drives_in(folder) as drives:
         for drive in drives:
             runs = [score(drive, {**parameters, "random_seed": seed}) for seed in range(seeds)]
-            rmse, inside, spread, posed, lost, milliseconds = np.array(runs).T
+            most, least = Score(*np.max(runs, axis=0)), Score(*np.min(runs, axis=0))
             print(
-                f"| {drive.name} | {rmse.mean() * 1e3:.1f}, {rmse.max() * 1e3:.1f}"
-                f" | {inside.min():.1%} | {spread.max() * 1e3:.0f} | {posed.min():.1%}"
-                f" | {lost.max():.0f} | {np.median(milliseconds):.2f} |",
+                f"| {drive.name} | {most.rmse * 1e3:.1f} | {most.misleading:.0f}"
+                f" | {least.available:.1%} | {least.inside:.1%} | {most.spread * 1e3:.0f}"
+                f" | {most.lost:.0f} | {most.milliseconds:.2f} |",
                 flush=True,
             )
 

@@ -110,9 +110,9 @@
     # Fewest updates between resamplings.
     resample_interval: 1
     # Travel between particle updates, m.
-    update_min_d: 0.05
+    update_min_d: 0.25
     # Turn between particle updates, rad.
-    update_min_a: 0.05
+    update_min_a: 0.2
     # Match every scan to the map for the published pose.
     refine_pose: true
     # Seed of the filter. Negative: a fresh one.

@@ -167,8 +167,8 @@ class Parameters:
         choices=("systematic", "stratified", "residual", "multinomial"),
     )
     resample_interval: int = _define(1, "Fewest updates between resamplings.", 0, 1_000_000)
-    update_min_d: float = _define(0.05, "Travel between particle updates, m.", 0, 1000)
-    update_min_a: float = _define(0.05, "Turn between particle updates, rad.", 0, 1000)
+    update_min_d: float = _define(0.25, "Travel between particle updates, m.", 0, 1000)
+    update_min_a: float = _define(0.2, "Turn between particle updates, rad.", 0, 1000)
     refine_pose: bool = _define(True, "Match every scan to the map for the published pose.")
     random_seed: int = _define(-1, "Seed of the filter. Negative: a fresh one.", -(2**63), 2**63)
     threads: int = _define(1, "Cores that score large particle clouds.", 1, 256)

@@ -42,6 +42,17 @@ class Belief:
     def top_prior(self) -> float:
         return max((each.log_prior for each in self.hypotheses), default=-math.inf)
 
+    @property
+    def leading(self) -> list[Hypothesis]:
+        """The hypotheses that are worth particles."""
+        first = self.hypotheses[: priors.MAX_CLOUDS]
+        least = max((each.log_weight for each in first), default=0.0) + math.log(1 - priors.SURE)
+        return [
+            each
+            for each in self.hypotheses
+            if each is self.tracked or (each in first and each.log_weight >= least)
+        ]
+
     def shares(self, *others: float) -> list[float]:
         """Of the belief, for each hypothesis, beside `elsewhere` and any `others`."""
         weights = [each.log_weight for each in self.hypotheses]

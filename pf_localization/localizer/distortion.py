@@ -6,6 +6,7 @@ import numpy as np
 
 from pf_localization.geometry.se2 import Pose
 from pf_localization.localizer.priors import DISTORTION
+from pf_localization.models.motion.increment import Increment
 
 STRETCH = 2.0  # m over which corrections are summed, so that the noise of single scans cancels
 MEMORY = 5  # stretches
@@ -19,6 +20,12 @@ class Distortion:
         self._x = self._y = self._travel = 0.0  # the corrections in this stretch, and its length
         self._update()
 
+    def added_to(self, moved: Increment) -> Increment:
+        """A motion in the world, as a motion on the map."""
+        x, y, turn = moved.step
+        length = math.hypot(x, y) + abs(turn) + 1e-3
+        return Increment(moved.step, moved.covariance + length * self._noise, moved.drift)
+
     def learn(self, predicted: Pose, corrected: Pose, step: Pose) -> None:
         self._x += corrected[0] - predicted[0]
         self._y += corrected[1] - predicted[1]
@@ -31,5 +38,5 @@ class Distortion:
 
     def _update(self) -> None:
         rate = max(self._rate, DISTORTION[0] ** 2)
-        self.noise = np.diag([rate, rate, DISTORTION[1] ** 2])  # for each m of travel
+        self._noise = np.diag([rate, rate, DISTORTION[1] ** 2])  # for each m of travel
         self.of_a_view = np.diag([VIEW * self._rate, VIEW * self._rate, 0.0])

@@ -8,7 +8,7 @@ from pf_localization.models.sensor.fit import Counts
 
 def log_evidence(counts: Counts) -> float:
     """In nats, summed over how stale the map may be. What is unmapped says nothing."""
-    confirmed, new, _, seen_through = counts
+    confirmed, new, _, seen_through, rough = counts
     weight = 1 / (1 + (confirmed + new + seen_through) / INDEPENDENT_THINGS)
     return math.log(
         sum(

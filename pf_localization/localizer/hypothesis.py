@@ -28,6 +28,7 @@ from pf_localization.models.scan import Scan
 from pf_localization.models.sensor.fit import Counts, count_things
 from pf_localization.models.sensor.likelihood_field import scan_gain
 
+FEW_BEAMS = 60
 FIX_VOTE = math.log((1 - FIX_OUTLIERS) / FIX_OUTLIERS)  # nats
 
 
@@ -89,6 +90,16 @@ class Hypothesis:
             self.filter = ParticleFilter(models.gaussian_cloud(self.pose, self.covariance, count))
         return self.filter
 
+    def follow(self, models: Models, moved: Increment, seen: Seen) -> None:
+        """In place of `advance` while it weighs next to nothing: a Gaussian, and no particles."""
+        predicted, covariance = self.distortion.added_to(moved).applied(self.pose, self.covariance)
+        narrow = held_along(covariance, uncertain_axes(covariance))
+        room = (2 * SHIFTED, BASIN[1])
+        scan = models.matcher.associated(seen.surfels, predicted, room, FEW_BEAMS, seen.standoff)
+        match = models.matcher.match(scan, predicted, predicted, narrow)
+        self.pose, self.covariance = match.pose, match.covariance + covariance - narrow
+        self.filter = None
+
     def advance(self, models: Models, moved: Increment, seen: Seen, wheels: Motion | None) -> None:
         """One update of the particles. With `wheels`, they are drawn from that motion alone."""
         cloud, yaw = self.started(models), self.pose[2]
@@ -97,10 +108,7 @@ class Hypothesis:
             cloud.update(models, MotionPrior(wheels, models.rng), scan)
             _, self.pose, self.covariance = cloud.mode
             return
-        length = math.hypot(moved.step[0], moved.step[1]) + abs(moved.step[2]) + 1e-3
-        moved = Increment(
-            moved.step, moved.covariance + length * self.distortion.noise, moved.drift
-        )
+        moved = self.distortion.added_to(moved)
         predicted, covariance = prior = moved.applied(self.pose, self.covariance)
         axes, things = uncertain_axes(covariance), seen.things
         if things or not axes:

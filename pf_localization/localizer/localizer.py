@@ -226,8 +226,12 @@ class Localizer:
             step = between(anchor, odometry) if anchor and odometry else moved.step
             wheels = self._motion.ways.wheels.predict(step, abs(time - anchor_time))
         seen = Seen(scan, self._motion.view.surfels, self._refinement.standoff, things)
+        leading = self._belief.leading
         for each in self._belief.hypotheses:
-            each.advance(self._models, moved, seen, wheels)
+            if each in leading:
+                each.advance(self._models, moved, seen, wheels)
+            else:
+                each.follow(self._models, moved, seen)
         self._belief.move(math.hypot(moved.step[0], moved.step[1]))
         if self._fixes:
             self._fixes = deque((fix.after(moved) for fix in self._fixes), self._fixes.maxlen)
@@ -348,7 +352,7 @@ class Localizer:
         off_map = False
         if tracked:
             pose, covariance = self._moved.applied(tracked.pose, tracked.covariance)
-            confirmed, new, unmapped, _ = tracked.counts
+            confirmed, new, unmapped, *_ = tracked.counts
             off_map = unmapped > confirmed + new
             self._adrift = off_map and covariance[0, 0] + covariance[1, 1] > p.max_uncertainty**2
             if p.refine_pose:
@@ -372,7 +376,7 @@ class Localizer:
             covariance,
             self.fit_at(at, scan) if at else None,
             particles.ess if particles else None,
-            updated and any(each.started(self._models).resampled for each in shown),
+            updated and any(each.filter.resampled for each in shown if each.filter),
             particles,
             scan.points,
             candidates,
@@ -384,7 +388,7 @@ class Localizer:
 
     def _particles(self) -> Particles | None:
         """Each mode's cloud, weighted as the belief weighs that mode."""
-        held = self._belief.hypotheses
+        held = self._belief.leading
         clouds = [each.started(self._models).particles for each in held]
         if len(clouds) < 2:
             return clouds[0] if clouds else None

@@ -1,7 +1,6 @@
 """The particle filter over poses: the models, plugged into one SIR step."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -101,8 +100,9 @@ class ParticleFilter:
     def shift(self, offset: FloatArray) -> None:
         """Move every particle by (x, y, 0)."""
         x, y, yaw = (self.mode.pose + offset).tolist()
-        self.particles = replace(self.particles, states=self.particles.states + offset)
-        self.mode = self.mode._replace(pose=(x, y, yaw))
+        old = self.particles
+        self.particles = Particles(old.states + offset, old.weights, old.log_weights, old.ess)
+        self.mode = Mode(self.mode.weight, (x, y, yaw), self.mode.covariance)
 
     def _take(self, particles: Particles) -> None:
         self.particles = particles

@@ -4,7 +4,7 @@
 SURE = 0.99  # the share of the belief from which one hypothesis is tracked
 HOLDS = 0.5  # and the share under which it no longer is
 NEGLIGIBLE = 12.0  # odds against a hypothesis at which it is dropped
-MAX_HYPOTHESES = 32
+MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with particles
 
 # What is believed before any scan is compared with the map, each as odds over one far place
 UNMAPPED_PLACES = 3.0  # of "somewhere that this map does not show", taken together

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pf_localization.geometry.se2 import FloatArray, transform_points
-from pf_localization.geometry.se2_kernels import TAU, cos_sin
-from pf_localization.kernels import kernel
+from pf_localization.geometry.se2_kernels import TAU
+from pf_localization.kernels import helper, kernel
 from pf_localization.maps.distance_field import BORDER, FAR, ByteTable, DistanceField
 from pf_localization.maps.grid import FREE_BELOW, OCCUPIED_FROM
 from pf_localization.models.matching.local_search import distinct
@@ -17,15 +17,16 @@ from pf_localization.smc.sampling import sample_directly
 COARSE_CELL = 0.2  # m
 REWARD_SIGMA = 0.2  # m
 BEAMS, TOP_REWARD = 48, 5  # their product fits a byte, so that 64 places are summed at once
-RUN = 64  # coarse cells of one row that are scored together
-SECTORS = 8  # each cell keeps its best heading in each of these
+RUN = 64  # cells of one row that are scored together
+ROWS, TURNS = 4, 3  # a block is so many runs, one above the other, at so many headings
+MAX_BLOCKS = 120_000  # that are scored: all of about 100 by 100 m, and the best of a larger map
 MAX_REACH = 40.0  # m; farther ends need finer headings than are worth trying
 MIN_HEADINGS, MAX_HEADINGS = 72, 360
-POOL = 6  # coarse poses looked at for each distinct one that is wanted
+POOL = 3  # coarse poses looked at for each distinct one that is wanted
 
 
 class MapSearch:
-    """Tries every free cell of a coarse map at every heading."""
+    """Bounds the score of each block of a coarse map, and tries every pose of the best blocks."""
 
     def __init__(self, field: DistanceField) -> None:
         self._factor = max(1, round(COARSE_CELL / field.resolution))
@@ -35,7 +36,9 @@ class MapSearch:
         sigma = max(REWARD_SIGMA, self._cell)
         rewards = np.rint(TOP_REWARD * np.exp(-0.5 * (distances / sigma) ** 2)).astype(np.uint8)
         rewards[FAR] = 0
-        self._margin = math.ceil(MAX_REACH / self._cell) + 2  # cells around the coarse tables
+        self._margin = (
+            math.ceil(MAX_REACH / self._cell) + 2 * ROWS
+        )  # cells around the coarse tables
         # A map that marks no cell as free, such as some in `scale` mode, is searched all over.
         for free in ((0, FREE_BELOW), (-128, OCCUPIED_FROM)):
             self._rewards, self._free = _coarsen(
@@ -43,24 +46,36 @@ class MapSearch:
             )
             if self._free.any():
                 break
-        self._runs = _cover_with_runs(self._free)
+        self._bounds = _pool(self._rewards)
+        rows, columns = self._free.shape
+        self._open = self._free.reshape(rows // ROWS, ROWS, columns // RUN, RUN).any(axis=(1, 3))
         # For pacing repeated searches: a clock would make replays differ from run to run.
-        self.nominal_seconds = 0.05 + 2e-5 * len(self._runs)
+        self.nominal_seconds = 0.03 + min(1e-4 * int(self._open.sum()), 0.3)
 
     def coarse_poses(self, scan: Scan, count: int) -> FloatArray:
         """Up to `count` distinct map poses, best first, each good to about a coarse cell."""
         ranges = np.hypot(scan.beams[:, 0], scan.beams[:, 1])
         points = Scan(scan.beams[ranges < MAX_REACH]).thinned(BEAMS).points / self._cell
-        if not len(points) or not len(self._runs):
+        if not len(points):
             return np.empty((0, 3))
         # One step of heading moves most of the ends by about a cell.
         reach = np.sort(np.hypot(*points.T))[int(0.7 * len(points))]
-        per_sector = math.ceil(np.clip(TAU * reach / 1.5, MIN_HEADINGS, MAX_HEADINGS) / SECTORS)
-        scores, headings = _score_runs(self._rewards, self._free, self._runs, points, per_sector)
-        run, sector, along = np.unravel_index(_highest(scores, POOL * count), scores.shape)
-        row, column = np.divmod(self._runs[run] + along, self._free.shape[1])
-        yaws = (sector + headings[run, sector, along] / per_sector) * (TAU / SECTORS)
-        return distinct(self._in_map(column + 0.5, row + 0.5, yaws), count)
+        groups = math.ceil(np.clip(TAU * reach / 1.5, MIN_HEADINGS, MAX_HEADINGS) / TURNS)
+        yaws = np.arange(groups * TURNS) * (TAU / (groups * TURNS))
+        ends = (points[np.arange(BEAMS) * len(points) // BEAMS] @ (1, 1j)) * np.exp(1j * yaws)[
+            :, None
+        ]
+        offsets = np.rint(np.stack([ends.imag, ends.real], axis=2)).astype(np.int64)
+        bounds = _bound_blocks(self._bounds, self._open, offsets)
+        blocks = np.column_stack(np.unravel_index(_highest(bounds, MAX_BLOCKS), bounds.shape))
+        scores, poses = _score_blocks(self._rewards, self._free, blocks, offsets)
+        block, column = np.divmod(_highest(scores, POOL * count), RUN // ROWS)
+        within = np.unravel_index(poses[block, 0, column], (TURNS, ROWS, ROWS))
+        row, run, group = blocks[block].T
+        columns, rows = run * RUN + column * ROWS + within[2], row * ROWS + within[1]
+        return distinct(
+            self._in_map(columns + 0.5, rows + 0.5, yaws[group * TURNS + within[0]]), count
+        )
 
     def free_poses(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Poses drawn evenly over the free cells and all headings."""
@@ -86,7 +101,11 @@ def _coarsen(
 ) -> tuple[ByteTable, ByteTable]:
     """The reward at each coarse cell's centre, and whether the cell is free there."""
     rows, columns = squared.shape[0] // factor, squared.shape[1] // factor
-    shape = (rows + 2 * margin, columns + 2 * margin + RUN)
+    wide = ROWS * RUN  # whole blocks, with room for a last run of their bounds
+    shape = (
+        (rows + 2 * margin) // ROWS * ROWS + 2 * ROWS,
+        ((columns + 2 * margin) // wide + 2) * wide,
+    )
     coarse, free = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     for row in range(rows):
         y = row * factor + factor // 2
@@ -103,57 +122,100 @@ def _coarsen(
 
 
 @kernel
-def _cover_with_runs(free: ByteTable) -> NDArray[np.int64]:
-    """Flat indices at which runs start, so that together they cover every free cell."""
-    starts = np.empty(free.shape[0] * (free.shape[1] // RUN + 1), np.int64)
-    count = 0
-    for row in range(free.shape[0]):
-        column = 0
-        while column < free.shape[1]:
-            if free[row, column]:
-                starts[count] = row * free.shape[1] + column
-                count += 1
-                column += RUN - 1
-            column += 1
-    return starts[:count]
+def _pool(rewards: ByteTable) -> ByteTable:
+    """The most reward in each square of `ROWS` cells, by its corner's row and column mod `ROWS`.
+
+    So the squares that one beam reaches from neighbouring blocks lie side by side.
+    """
+    rows, columns = rewards.shape[0] // ROWS, rewards.shape[1] // ROWS
+    pooled, tall = np.zeros((ROWS * ROWS, rows, columns), np.uint8), np.empty_like(rewards[0])
+    for row in range(rewards.shape[0] - ROWS):
+        for column in range(len(tall)):
+            most = rewards[row, column]
+            for above in range(1, ROWS):
+                most = max(most, rewards[row + above, column])
+            tall[column] = most
+        for column in range(len(tall) - ROWS):
+            most = tall[column]
+            for beside in range(1, ROWS):
+                most = max(most, tall[column + beside])
+            pooled[row % ROWS * ROWS + column % ROWS, row // ROWS, column // ROWS] = most
+    return pooled
+
+
+@helper
+def _sum_run(flat: ByteTable, start: int, shifts: NDArray[np.int64], sums: ByteTable) -> None:
+    for cell in range(RUN):
+        sums[cell] = 0
+    for first in range(0, BEAMS, 4):
+        a, b = np.uint64(start + shifts[first]), np.uint64(start + shifts[first + 1])
+        c, d = np.uint64(start + shifts[first + 2]), np.uint64(start + shifts[first + 3])
+        for cell in range(RUN):
+            at = np.uint64(cell)
+            sums[cell] += flat[a + at] + flat[b + at] + flat[c + at] + flat[d + at]
 
 
 @kernel
-def _score_runs(
-    rewards: ByteTable,
-    free: ByteTable,
-    runs: NDArray[np.int64],
-    points: FloatArray,
-    per_sector: int,
-) -> tuple[ByteTable, ByteTable]:
-    """For each run, sector and cell: the best summed reward, and its heading within the sector."""
-    flat, flat_free = rewards.reshape(rewards.size), free.reshape(free.size)
-    shifts = np.empty((SECTORS * per_sector, BEAMS), np.int64)
-    for heading in range(len(shifts)):
-        cos, sin = cos_sin(TAU * heading / len(shifts))
+def _bound_blocks(
+    pooled: ByteTable, is_open: NDArray[np.bool_], offsets: NDArray[np.int64]
+) -> ByteTable:
+    """By row, run and group of headings: the most that a block can score at its middle heading."""
+    _, rows, columns = pooled.shape
+    flat, sums = pooled.reshape(pooled.size), np.empty(RUN, np.uint8)
+    shifts = np.empty((len(offsets) // TURNS, BEAMS), np.int64)
+    for group in range(len(shifts)):
         for beam in range(BEAMS):
-            x, y = points[beam * len(points) // BEAMS, 0], points[beam * len(points) // BEAMS, 1]
-            column, row = math.floor(cos * x - sin * y + 0.5), math.floor(sin * x + cos * y + 0.5)
-            shifts[heading, beam] = row * rewards.shape[1] + column
-    scores = np.zeros((len(runs), SECTORS, RUN), np.uint8)
-    headings = np.zeros((len(runs), SECTORS, RUN), np.uint8)
-    sums = np.empty(RUN, np.uint8)
-    for run in range(len(runs)):
-        start = runs[run]
-        for heading in range(len(shifts)):
-            for cell in range(RUN):
-                sums[cell] = 0
-            for beam in range(BEAMS):
-                at = np.uint64(start + shifts[heading, beam])
-                for cell in range(RUN):
-                    sums[cell] += flat[at + np.uint64(cell)]
-            sector, within = heading // per_sector, np.uint8(heading % per_sector)
+            up, right = offsets[group * TURNS + 1, beam, 0], offsets[group * TURNS + 1, beam, 1]
+            table = up % ROWS * ROWS + right % ROWS
+            shifts[group, beam] = (table * rows + up // ROWS) * columns + right // ROWS
+    bounds, each = np.zeros((rows, is_open.shape[1], len(shifts)), np.uint8), RUN // ROWS
+    for row in range(rows):
+        run = 0
+        while run <= is_open.shape[1] - ROWS:
+            if not is_open[row, run]:
+                run += 1
+                continue
+            for group in range(len(shifts)):
+                _sum_run(flat, row * columns + run * each, shifts[group], sums)
+                for block in range(ROWS):
+                    most = np.uint8(0)
+                    for cell in range(each):
+                        most = max(most, sums[block * each + cell])
+                    bounds[row, run + block, group] = most * is_open[row, run + block]
+            run += ROWS
+    return bounds
+
+
+@kernel
+def _score_blocks(
+    rewards: ByteTable, free: ByteTable, blocks: NDArray[np.int64], offsets: NDArray[np.int64]
+) -> tuple[ByteTable, ByteTable]:
+    """For each square of each block: the best summed reward, and its heading, row and column."""
+    flat, flat_free = rewards.reshape(rewards.size), free.reshape(free.size)
+    shifts = np.empty((len(offsets), BEAMS), np.int64)
+    for heading in range(len(offsets)):
+        for beam in range(BEAMS):
+            up, right = offsets[heading, beam, 0], offsets[heading, beam, 1]
+            shifts[heading, beam] = up * rewards.shape[1] + right
+    scores = np.zeros((len(blocks), 1, RUN // ROWS), np.uint8)
+    poses = np.zeros((len(blocks), 1, RUN // ROWS), np.uint8)
+    sums, best = np.empty(RUN, np.uint8), np.empty(RUN, np.uint16)  # a score, and then its pose
+    for block in range(len(blocks)):
+        for cell in range(RUN):
+            best[cell] = 0
+        for pose in range(TURNS * ROWS):
+            row = blocks[block, 0] * ROWS + pose % ROWS
+            start = row * rewards.shape[1] + blocks[block, 1] * RUN
+            _sum_run(flat, start, shifts[blocks[block, 2] * TURNS + pose // ROWS], sums)
             for cell in range(RUN):
                 score = sums[cell] & flat_free[np.uint64(start + cell)]
-                better = score > scores[run, sector, cell]
-                headings[run, sector, cell] = within if better else headings[run, sector, cell]
-                scores[run, sector, cell] = max(score, scores[run, sector, cell])
-    return scores, headings
+                best[cell] = max(best[cell], np.uint16(score * 256 + pose * ROWS + cell % ROWS))
+        for square in range(RUN // ROWS):
+            most = np.uint16(0)
+            for cell in range(ROWS):
+                most = max(most, best[square * ROWS + cell])
+            scores[block, 0, square], poses[block, 0, square] = most >> 8, most & 255
+    return scores, poses
 
 
 @kernel

@@ -1,11 +1,11 @@
 """Simulated drives, fed straight to the Localizer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pf_localization.geometry.se2 import transform_points
+from pf_localization.geometry.se2 import compose, invert, transform_points
 from pf_localization.localizer.localizer import Localizer
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
@@ -61,6 +61,19 @@ class Run:
         )
         self.tracking = self.states == "tracking"
         self.rmse = math.sqrt(np.mean(self.errors**2))  # NaN unless every scan has a pose
+
+
+def assert_never_wrong(run):
+    assert np.all(run.errors[run.tracking] < 0.3)
+
+
+def spliced(last, steps):
+    """`steps` as if they came right after `last`, with odometry that shows nothing."""
+    offset, delay = (
+        compose(last.odometry, invert(steps[0].odometry)),
+        last.time + 0.1 - steps[0].time,
+    )
+    return [replace(s, odometry=compose(offset, s.odometry), time=s.time + delay) for s in steps]
 
 
 def track(grid, steps, **parameters):

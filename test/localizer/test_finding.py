@@ -1,32 +1,19 @@
-"""Starting without a pose, checking given ones, and recovering."""
+"""Starting without a pose, and recovering."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from library_runs import Run, localizer_for, record, track
+from library_runs import Run, assert_never_wrong, localizer_for, record, spliced, track
 
-from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import compose, is_near, transform_points
-from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.scan import Scan
+from pf_localization.parameters import Parameters
+from pf_localization.simulator.drive import Lidar
 from pf_localization.simulator.floor_plans import FLOOR_PLANS
-
-
-@pytest.fixture(scope="module")
-def office():
-    return record(duration=40)
-
-
-@pytest.fixture(scope="module")
-def twins():
-    return record("twin_rooms", duration=15)
-
-
-def assert_never_wrong(run):
-    assert np.all(run.errors[run.tracking] < 0.3)
 
 
 @pytest.mark.parametrize("first", [0, 100, 200, 300])
@@ -47,7 +34,9 @@ def test_identical_rooms_stay_undecided_and_show_both(twins):
     assert len(last.candidates) == 2
     assert any(is_near(pose, steps[-1].truth, 0.4, 0.5) for pose in last.candidates)
     near = np.hypot(*(last.particles.states[:, :2] - steps[-1].truth[:2]).T) < 1
-    assert last.particles.expectation(1.0 * near) == pytest.approx(0.5, abs=0.3)
+    here = [is_near(pose, steps[-1].truth, 0.4, 0.5) for pose in last.candidates]
+    weight = np.dot(here, last.candidate_weights) / sum(last.candidate_weights)
+    assert 0.2 < weight < 0.8 and last.particles.expectation(1.0 * near) == pytest.approx(weight)
 
 
 def test_how_identical_rooms_fall_on_the_grid_does_not_decide(monkeypatch):
@@ -77,48 +66,46 @@ def test_a_kidnap_is_reported_and_recovered_from(world, seed):
     assert run.errors[-1] < 0.02 or (world == "warehouse" and not run.tracking[-1])
 
 
-def test_on_the_wrong_map_the_pose_stops_after_the_timeout(office):
+def test_after_a_clear_break_no_pose_is_sent(office):
     grid, steps = office
     elsewhere = record("warehouse", duration=15)[1]
-    carried = [
-        replace(step, odometry=compose(steps[49].odometry, step.odometry), time=step.time + 5)
-        for step in elsewhere
-    ]
-    run = track(grid, steps[:50] + carried)
-    assert set(run.states[50:]) == {"lost"}
-    assert np.isfinite(run.errors[50:69]).all() and np.isnan(run.errors[71:]).all()
+    run = track(grid, steps[:50] + spliced(steps[49], elsewhere))
+    assert set(run.states[50:]) == {"lost"} and np.isnan(run.errors[50:]).all()
 
 
-def test_driving_off_the_map_is_lost_and_returning_is_found():
-    grid, steps = record(duration=170)
-    steps, half = steps[150:], 170  # it starts in the left part, and leaves it twice
-    left = OccupancyGrid(grid.cells[:, :half].copy(), grid.resolution, grid.origin)
-    past_edge = grid.to_cells(np.array([step.truth[:2] for step in steps]))[:, 0] - half
-    run = track(left, steps)
-    assert past_edge[0] < 0 and not run.tracking[past_edge > 120].any()
-    returned = (past_edge < -60) & (np.arange(len(steps)) > np.argmax(past_edge > 120))
-    assert returned.any() and run.tracking[returned].mean() > 0.9
-    assert_never_wrong(run)
+@pytest.mark.parametrize("first", [150, 250, 330])
+def test_a_kidnap_is_seen_through_a_narrow_view(first):
+    grid, steps = record(duration=40, lidars=(Lidar(field_of_view=math.radians(60), beams=120),))
+    run = track(grid, steps[:50] + spliced(steps[49], steps[first:]))
+    assert run.tracking[10:50].all()
+    assert np.sum(run.errors[run.tracking] > 0.3) <= 2
 
 
-def test_a_rough_click_snaps_and_a_wrong_pose_ends_in_the_right_one(office):
+def test_a_gap_in_the_scans_is_bridged_even_between_identical_rooms(twins):
+    grid, steps = twins
+    run = track(grid, steps[:40] + steps[80:])
+    assert run.tracking.all() and run.rmse < 0.02
+
+
+def test_the_worker_and_the_inline_search_decide_alike(office):
     grid, steps = office
-    clicked = localizer_for(grid)
-    clicked.set_pose(compose(steps[0].truth, (0.6, -0.5, 0.35)), np.diag([0.25, 0.25, 0.068]))
-    assert Run(clicked, steps[:1]).errors[0] < 0.02
-    for wrong in ((0.0, 0.0, 0.0), steps[300].truth, (1e5, 0.0, 1.0)):
-        run = Run(localizer_for(grid, wrong), steps[:15])
-        assert_never_wrong(run)
-        assert run.errors[-1] < 0.01
+    with ThreadPoolExecutor(1) as worker:
+        localizer, threaded = localizer_for(grid, executor=worker), []
+        for step in steps[100:140]:
+            threaded += Run(localizer, [step]).estimates
+            worker.submit(int).result()
+    inline = Run(localizer_for(grid), steps[100:140])
+    assert abs(sum(e.pose is not None for e in threaded) - inline.tracking.sum()) <= 4
+    assert threaded[-1].pose == pytest.approx(inline.estimates[-1].pose, abs=0.01)
 
 
-def test_a_wrong_pose_does_not_displace_a_healthy_track(office):
-    grid, steps = office
-    localizer = localizer_for(grid, steps[0].truth)
-    for index, step in enumerate(steps[:30]):
-        assert Run(localizer, [step]).errors[0] < 0.01
-        localizer.set_pose(steps[300].truth if index % 2 else (0.0, 0.0, 0.0))
-    assert localizer.poses_refused == 29  # the last has not met a scan
+def test_a_change_of_parameters_reaches_every_hypothesis(twins):
+    grid, steps = twins
+    localizer = localizer_for(grid)
+    Run(localizer, steps[:60])
+    localizer.set_parameters(Parameters(min_particles=77, max_particles=77, resample_threshold=1.0))
+    last = Run(localizer, steps[60:80]).estimates[-1]
+    assert len(last.particles) == 77 * len(last.candidates) > 77
 
 
 def test_a_saved_pose_settles_a_tie_only_if_the_view_is_the_same():
@@ -133,9 +120,8 @@ def test_a_saved_pose_settles_a_tie_only_if_the_view_is_the_same():
         return Run(localizer, steps[10:])
 
     assert restart(memory).rmse < 0.01
-    with_a_box = memory.points.copy()
-    with_a_box[:20] /= 2  # it stood beside something that is not in this room
-    assert not restart(replace(memory, points=with_a_box)).tracking.any()
+    elsewhere = steps[0].scan.points * 0.6  # it was switched off in a smaller room
+    assert not restart(replace(memory, points=elsewhere)).tracking.any()
     assert not restart(replace(memory, map_fingerprint="another")).tracking.any()
 
 
@@ -159,13 +145,3 @@ def test_updates_go_on_while_a_search_is_busy_on_the_worker(office):
             worker.submit(int).result()
             run = Run(localizer, [step])
     assert not waiting.tracking.any() and run.errors[0] < 0.01
-
-
-def test_values_that_are_not_finite_are_refused(office):
-    localizer = localizer_for(office[0])
-    with pytest.raises(LocalizationError, match="pose"):
-        localizer.set_pose((np.nan, 0.0, 0.0))
-    with pytest.raises(LocalizationError, match="covariance"):
-        localizer.set_pose((0.0, 1.0, 0.0), np.full((3, 3), np.inf))
-    with pytest.raises(LocalizationError, match="odometry"):
-        localizer.update(office[1][0].scan, (0.0, np.inf, 0.0), 0.0)

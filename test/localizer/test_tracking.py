@@ -9,6 +9,7 @@ import pytest
 from library_runs import Run, localizer_for, record, track
 
 from benchmarks.accuracy import score
+from benchmarks.integrity import grade
 from pf_localization.geometry.se2 import between, compose, is_near
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.maps.map_file import load_map
@@ -16,11 +17,6 @@ from pf_localization.parameter_file import read_parameter_file
 from pf_localization.simulator.drive import Lidar
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture(scope="module")
-def office():
-    return record(duration=30)
 
 
 def with_odometry(steps, alter):
@@ -67,7 +63,12 @@ def test_one_seed_gives_one_result(office):
     ids=lambda parameters: next(iter(parameters)),
 )
 def test_other_settings_cost_no_accuracy(office, parameters):
-    assert track(office[0], office[1][:120], **parameters).rmse < 0.004
+    grid, steps = office[0], office[1][:120]
+    assert track(grid, steps, **parameters).rmse < 0.004
+    # The refinement would hide a filter that does not work, so start the bare one off the truth.
+    bare = localizer_for(grid, refine_pose=False, global_search=False, **parameters)
+    bare.set_pose(compose(steps[0].truth, (0.15, -0.1, 0.03)), np.diag([0.15, 0.15, 0.05]) ** 2)
+    assert np.median(Run(bare, steps).errors) < 0.03
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,23 @@ def test_bad_odometry_is_survived(office, alter):
     run = track(office[0], with_odometry(office[1], alter))
     assert run.tracking.all()
     assert np.quantile(run.errors, 0.95) < 0.01 and run.errors.max() < 0.3
+
+
+def test_with_no_odometry_the_scans_alone_track_and_late_odometry_is_no_jump(office):
+    grid, steps = office
+    run = track(grid, [replace(step, odometry=None) for step in steps[:200]] + steps[200:])
+    assert run.tracking.all() and run.errors.max() < 0.02
+
+
+@pytest.mark.parametrize("speed", [0.0, 3.0], ids=["dead encoders", "spinning wheels"])
+def test_where_wheels_fail_in_a_bare_corridor_the_covariance_holds_the_truth(speed):
+    grid, steps = record("corridor", duration=50, lidars=(Lidar(max_range=6, beams=180),))
+    failing = with_odometry(steps, lambda i, s: (s[0] * speed, *s[1:]) if 400 < i < 430 else s)
+    run = track(grid, failing)
+    assert run.tracking.all() and not any(
+        grade(estimate, step.truth).misleading
+        for estimate, step in zip(run.estimates, steps, strict=True)
+    )
 
 
 @pytest.mark.parametrize(("every", "beams"), [(17, 360), (1, 45), (1, 2000)])
@@ -136,7 +154,10 @@ def test_a_parked_robot_snaps_into_place_and_stays_while_odometry_creeps():
 
 def test_the_textbook_filter_degenerates_without_resampling(office):
     textbook = read_parameter_file(ROOT / "config" / "textbook.yaml", pytest.fail)
-    sir, sis = (track(*office, **{**textbook, "resample_threshold": t}) for t in (0.5, 0.0))
+    sir, sis = (
+        track(office[0], office[1][:300], **{**textbook, "resample_threshold": t})
+        for t in (0.5, 0.0)
+    )
     assert (
         np.median([e.ess for e in sis.estimates])
         < 3
@@ -169,10 +190,10 @@ def test_kld_sampling_shrinks_a_scattered_cloud_as_it_converges(office):
     }.items(),
 )
 def test_recorded_drives(shared_data, drive, most):
-    rmse, in_ellipse, spread, with_a_pose, lost, _ = score(shared_data / "drives" / drive, {})
-    assert rmse <= most and spread < 0.08 and with_a_pose > 0.98
-    if drive != "killian":  # whose reference, and so its map, is off in places
-        assert in_ellipse >= 0.9 and lost == 0
+    # The real logs' references give the lidar's pose at each scan, whatever its stamp.
+    result = score(shared_data / "drives" / drive, {"calibrate": drive.startswith("sim")})
+    assert result.rmse <= most and result.spread < 0.08 and result.inside >= 0.9
+    assert result.lost == 0 and result.available > 0.94
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from pf_localization.models.scan import Scan
 from pf_localization.models.sensor.rays import DX, DY, LENGTH, LIMIT, X, Y, aim, march
 
 ON_WALL = (0.12, 0.015)  # m from a wall, and per m from the robot, within which an end is on it
+EXACTLY = (0.06, 0.004)  # the same, for an end that is right on it
 THROUGH_DEPTH = 0.7  # m that a beam must go on past a wall: less is a thing that has shifted
 
 
@@ -34,6 +35,7 @@ class Counts(NamedTuple):
     new: float  # seen where the map is free
     unmapped: float  # seen where the map knows nothing
     seen_through: float  # on the map, with beams passing solidly through
+    rough: float = 0.0  # of the confirmed ones, those that are only near their wall
 
 
 def count_things(field: DistanceField, pose: Pose, things: Things) -> Counts:
@@ -84,15 +86,17 @@ def _count(
     beams: FloatArray,
     shares: FloatArray,
     stride: float,
-) -> tuple[float, float, float, float]:
+) -> tuple[float, float, float, float, float]:
     rays, live = np.empty((6, len(beams)), np.float32), np.empty(len(beams), np.uint32)
     placed, scale = place(placement, pose), placement[3]
-    confirmed = new = unmapped = through = 0.0
+    confirmed = new = unmapped = through = rough = 0.0
     for beam in range(len(beams)):
         length = aim(rays, beam, placed, beams[beam])
         x, y = rays[X, beam] + length * rays[DX, beam], rays[Y, beam] + length * rays[DY, beam]
-        if value_at(squared, x, y) <= min(_room(ON_WALL, beams[beam], scale), REACH - 1.0) ** 2:
+        miss = value_at(squared, x, y)
+        if miss <= min(_room(ON_WALL, beams[beam], scale), REACH - 1.0) ** 2:
             confirmed += shares[beam]
+            rough += shares[beam] * (miss > _room(EXACTLY, beams[beam], scale) ** 2)
         elif is_free(cells, int(y), int(x)):
             new += shares[beam]
         else:
@@ -127,4 +131,4 @@ def _count(
             more = min(min(stride, 2.0) / PATCH_SURFELS, 1 - counted[hits[hit]])
             counted[hits[hit]] += more
             through += more
-    return confirmed, new, unmapped, through
+    return confirmed, new, unmapped, through, rough

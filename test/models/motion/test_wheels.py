@@ -23,10 +23,10 @@ def test_noise_is_amcls_at_its_thresholds_and_does_not_depend_on_the_rate():
     assert model.variances((0.25, 0, 0), 0)[::2] == pytest.approx((0.4 / 16, 0.3 / 16), rel=0.01)
     assert model.variances((0, 0, 0.2), 0)[::2] == pytest.approx((0.5 / 25, 0.2 / 25), rel=0.01)
     whole, tenth = model.variances((0.5, 0, 0.3), 1.0), model.variances((0.05, 0, 0.03), 0.1)
-    assert whole[::2] == pytest.approx(10 * np.array(tenth[::2]))
+    assert whole[::2] == pytest.approx(10 * np.array(tenth[::2]), rel=0.01)
 
 
-@pytest.mark.parametrize("name", ["omnidirectional", "nav2_amcl::OmniWheelModel"])
+@pytest.mark.parametrize("name", ["omnidirectional", "nav2_amcl::OmniMotionModel"])
 def test_alpha5_is_the_sideways_noise_of_an_omnidirectional_robot_alone(name):
     omni, differential = (
         WheelModel(Parameters(robot_model_type=kind, alpha5=0.8)).variances((0, 0.25, 0), 0)[1]

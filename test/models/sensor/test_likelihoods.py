@@ -9,7 +9,7 @@ from pf_localization.parameters import Parameters
 HERE = (2.0, 1.5, 0.4)
 
 
-@pytest.mark.parametrize("beams", [61, 64])
+@pytest.mark.parametrize("beams", [91, 96])
 def test_the_field_is_the_tempered_log_of_the_mixture(room, rng, beams):
     parameters, scan = Parameters(z_hit=0.8, z_rand=0.2, sigma_hit=0.15), room.scan(*HERE, beams)
     poses = room.pose(*HERE) + rng.normal(0, 0.3, (300, 3))
@@ -43,6 +43,6 @@ def test_the_beam_model_is_the_mixture_at_the_true_range_error(room):
 
     for seen in (1.0, 3.7, 4.4, 9.0):
         best = np.log(1 + 0.3 * np.exp(-0.5 * seen))
-        expected = 2 * (log_density(seen) - best) / -np.log(0.5 / 37 + 0.5)
+        expected = 1.25 * (log_density(seen) - best) / -np.log(0.5 / 37 + 0.5)
         score = sensor.log_likelihood(pose, Scan.from_points([[seen, 0.0]]))[0]
         assert score == pytest.approx(expected, abs=0.06)
