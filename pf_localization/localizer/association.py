@@ -82,8 +82,7 @@ def is_settled(
 def better_nearby(models: Models, pose: Pose, surfels: FloatArray) -> Place | None:
     """A place within about a metre that one scan fits so much better that the pose should move.
 
-    Racks and shelves are shifted together, so a mere shift must do more than fit perfectly: the
-    pose must be contradicted.
+    Racks and shelves are shifted together, so a mere shift is never taken.
     """
     scan = Scan.unchecked(np.ascontiguousarray(surfels[:: len(surfels) // SAMPLE + 1, :4]))
     stride = len(surfels) / max(len(scan), 1)
@@ -98,6 +97,6 @@ def better_nearby(models: Models, pose: Pose, surfels: FloatArray) -> Place | No
     ):
         evidence = log_evidence(count_things(models.map.field, place.pose, things))
         turned = abs(between(pose, place.pose)[2]) > 2 * BASIN[1]
-        if evidence > to_beat and (turned or log_evidence(counts) < -BENT):
+        if turned and evidence > to_beat:
             best, to_beat = place, evidence
     return best

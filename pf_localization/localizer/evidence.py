@@ -25,6 +25,7 @@ def lead_nearby(counts: Counts, other: Counts) -> float:
     and the more so the fresher the map is.
     """
     gain = counts.confirmed - counts.seen_through - other.confirmed + other.seen_through
+    gain -= (counts.rough - other.rough) / 2
     return gain * math.log(2 + 2 * counts.confirmed / (1 + counts.new + counts.seen_through))
 
 

@@ -132,7 +132,7 @@ class Hypothesis:
             cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
         self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
         if covariance[0, 0] + covariance[1, 1] < BASIN[0] ** 2:
-            self.distortion.learn(predicted, self.pose, moved.step)
+            self.distortion.learn(predicted, self.pose, moved)
 
 
 def _matches(

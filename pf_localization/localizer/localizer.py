@@ -21,7 +21,7 @@ from pf_localization.localizer.search import Search
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.matching.local_search import BASIN, MAX_TRIES, tries_for
 from pf_localization.models.motion.breaks import CLEAR_BREAK
-from pf_localization.models.motion.increment import STILL
+from pf_localization.models.motion.increment import STILL, Increment
 from pf_localization.models.motion.lidar_odometry import LidarOdometry, ScanMotion
 from pf_localization.models.motion.local_map import Things
 from pf_localization.models.motion.mixture import MotionModel
@@ -150,6 +150,7 @@ class Localizer:
         if self._recalled:
             self._take_memory(self._recalled)
         motion = self._motion.update(scan, odometry, time)
+        measured, scan = scan, scan.scaled(self._scale)
         self._follow(motion)
         updated = self._is_due(motion)
         if updated:
@@ -160,15 +161,25 @@ class Localizer:
             elif things:
                 self._decide(things, time)
             self._due = False
-        self._last = self._estimate(scan, motion, time, updated)
+        self._last = self._estimate(scan, measured, motion, time, updated)
         return self._last
 
     @property
     def _parameters(self) -> Parameters:
         return self._models.parameters
 
+    @property
+    def _scale(self) -> float:
+        return self._belief.tracked.distortion.scale if self._belief.tracked else 1.0
+
     def _things(self, step: Pose = IDENTITY) -> Things:
-        return self._motion.local_map.things(compose(self._motion.pose, step))
+        things = self._motion.local_map.things(compose(self._motion.pose, step))
+        return things._replace(scan=things.scan.scaled(self._scale))
+
+    def _surfels(self) -> FloatArray:
+        surfels = self._motion.view.surfels.copy()
+        surfels[:, :4] *= self._scale
+        return surfels
 
     def _restart_search(self) -> None:
         self._search.cancel()
@@ -184,7 +195,8 @@ class Localizer:
 
     def _follow(self, motion: ScanMotion) -> None:
         """Carry on all that waits for the next update, and give a break its weight."""
-        increment = motion.increment
+        ((x, y, turn), covariance, drift), scale = motion.increment, self._scale
+        increment = Increment((scale * x, scale * y, turn), covariance, drift)
         self._moved = self._moved.then(increment)
         self._search.move(increment)
         if self._coasting:
@@ -225,7 +237,7 @@ class Localizer:
         if p.proposal == "motion":
             step = between(anchor, odometry) if anchor and odometry else moved.step
             wheels = self._motion.ways.wheels.predict(step, abs(time - anchor_time))
-        seen = Seen(scan, self._motion.view.surfels, self._refinement.standoff, things)
+        seen = Seen(scan, self._surfels(), self._refinement.standoff, things)
         leading = self._belief.leading
         for each in self._belief.hypotheses:
             if each in leading:
@@ -246,7 +258,7 @@ class Localizer:
         belief.things = float(things.shares.sum())
         if tracked and self._motion.travel >= self._realigned_at + priors.REALIGN_EVERY:
             self._realigned_at = self._motion.travel
-            tracked.realign(self._models, self._motion.view.surfels)
+            tracked.realign(self._models, self._surfels())
         for each in belief.hypotheses:
             each.weigh(self._models, things)
         offered, self._offered = self._offered, {}
@@ -346,7 +358,7 @@ class Localizer:
 
     # Saying what is known
 
-    def _estimate(self, scan: Scan, motion: ScanMotion, time: float, updated: bool) -> Estimate:
+    def _estimate(self, scan: Scan, measured: Scan, motion: ScanMotion, time: float, updated: bool) -> Estimate:
         belief, p, tracked = self._belief, self._parameters, self._belief.tracked
         pose = covariance = None
         off_map = False
@@ -357,7 +369,7 @@ class Localizer:
             self._adrift = off_map and covariance[0, 0] + covariance[1, 1] > p.max_uncertainty**2
             if p.refine_pose:
                 pose, covariance = self._refinement.refined(self._models, scan, pose, covariance)
-                covariance += tracked.distortion.of_a_view
+                covariance += tracked.distortion.of_a_view(tracked.counts)
             if self._adrift:
                 pose = covariance = None
         elif self._coasting and abs(time - self._coasting[2]) < p.lost_timeout:
@@ -378,7 +390,7 @@ class Localizer:
             particles.ess if particles else None,
             updated and any(each.filter.resampled for each in shown if each.filter),
             particles,
-            scan.points,
+            measured.points,
             candidates,
             weights,
             off_map,

@@ -81,6 +81,9 @@ class Scan:
         """At most `count` beams, evenly spread over what they see, each `extra` m longer."""
         return Scan.unchecked(_thin(self.beams, count, extra))
 
+    def scaled(self, factor: float) -> "Scan":
+        return Scan.unchecked(self.beams * factor)
+
     def moved(self, pose: Pose) -> "Scan":
         """The same beams in the frame in which this scan's base is at `pose`."""
         return Scan(transform_points(pose, self.beams.reshape(-1, 2)).reshape(-1, 4))

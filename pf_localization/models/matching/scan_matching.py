@@ -39,6 +39,7 @@ class Match(NamedTuple):
     information: FloatArray  # (3, 3) that the scan alone gives about the pose, in the map frame
     covariance: FloatArray  # (3, 3) that is left of the prior's
     standoff: float  # m; how far in front of the walls the beams end, on average
+    stretch: float  # and how much more for each m between the robot and a wall
     scatter: float  # m; root mean square distance of the matched ends from the walls
     support: float  # 0 to 1: one minus the beams' average cost
 
@@ -132,11 +133,11 @@ def _match(
     prior: Pose,
     prior_covariance: FloatArray,
     settings: tuple[float, float, float],
-) -> tuple[Pose, FloatArray, FloatArray, float, float, float]:
+) -> tuple[Pose, FloatArray, FloatArray, float, float, float, float]:
     information, covariance = np.empty((3, 3)), np.empty((3, 3))
-    pull, pose, standoff, scatter, support = inverse(rows(prior_covariance)), start, 0.0, 0.0, 0.0
+    pull, pose, found = inverse(rows(prior_covariance)), start, (0.0, 0.0, 0.0, 0.0)
     for _ in range(MAX_STEPS):
-        (hessian, gradient), standoff, scatter, support = _linearise(
+        (hessian, gradient), found = _linearise(
             squared, cells, cache, placement, beams, pose, settings
         )
         left = inverse(added(hessian, pull, 1.0))
@@ -146,7 +147,7 @@ def _match(
         pose = minus(pose, step)
         if max(abs(step[0]), abs(step[1]), 3 * abs(step[2])) < CONVERGED * settings[0]:
             break
-    return pose, information, covariance, standoff, scatter, support
+    return pose, information, covariance, found[0], found[1], found[2], found[3]
 
 
 @helper
@@ -158,12 +159,13 @@ def _linearise(
     beams: FloatArray,
     pose: Pose,
     settings: tuple[float, float, float],
-) -> tuple[Quadratic, float, float, float]:
-    """The cost near `pose`, the standoff, the scatter and the support."""
+) -> tuple[Quadratic, tuple[float, float, float, float]]:
+    """The cost near `pose`, and the standoff, the stretch, the scatter and the support."""
     scale = placement[3]
     width, standoff = settings[0] * scale, settings[1] * scale  # the loop works in cells
     x, y, cos, sin = place(placement, pose)
     cost, fake, total, summed, squares, support = FLAT, 0.0, 1e-9, 0.0, 0.0, 0.0
+    depths = depth_squares = products = 0.0
     for beam in range(len(beams)):
         arm_x = cos * beams[beam, 0] - sin * beams[beam, 1]
         arm_y = sin * beams[beam, 0] + cos * beams[beam, 1]
@@ -195,10 +197,16 @@ def _linearise(
         fake += weight * cache[slot, patches.TILT]
         summed += weight * across
         squares += weight * across * across
+        depth = -(nx * arm[0] + ny * arm[1])  # m to the wall's line
+        depths, depth_squares = depths + weight * depth, depth_squares + weight * depth * depth
+        products += weight * depth * across
 
     hessian, (gx, gy, ga) = without_weak_axis(cost, 2 * fake + 0.5)
     gain = 2 * settings[2] / (settings[0] * settings[0])
     hessian = rotated(added(FLAT[0], hessian, gain), placement[2])  # from the table's axes
     gradient = turned((gain * gx, gain * gy, gain * ga), placement[2])
-    seen, scatter = (standoff + summed / total) / scale, math.sqrt(squares / total) / scale
-    return (hessian, gradient), seen, scatter, support / max(len(beams), 1)
+    miss, depth = summed / total / scale, depths / total
+    spread = depth_squares / total - depth * depth + 1.0  # walls at one distance show no stretch
+    stretch = (products / total / scale - miss * depth) / spread
+    seen, scatter = settings[1] + miss - stretch * depth, math.sqrt(squares / total) / scale
+    return (hessian, gradient), (seen, stretch, scatter, support / max(len(beams), 1))
