@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between
-from pf_localization.localizer.evidence import best_evidence, lead_nearby, log_evidence
+from pf_localization.localizer.evidence import lead_nearby, log_evidence
 from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.places import Place, places_near
 from pf_localization.localizer.priors import BENT, SURE
@@ -87,14 +87,10 @@ def better_nearby(models: Models, pose: Pose, surfels: FloatArray) -> Place | No
     scan = Scan.unchecked(np.ascontiguousarray(surfels[:: len(surfels) // SAMPLE + 1, :4]))
     stride = len(surfels) / max(len(scan), 1)
     things = Things(scan, np.full(len(scan), stride * SPACING / PATCH), stride)
-    counts = count_things(models.map.field, pose, things)
-    to_beat = log_evidence(counts) + BENT
-    if best_evidence(sum(counts[:3])) < to_beat:
+    if log_evidence(count_things(models.map.field, pose, things)) >= 0:
         return None
-    best = None
-    for place in places_near(
-        models.field, models.matcher, things, Place(pose, NEARBY), models.rng, 3
-    ):
+    best, to_beat = None, BENT
+    for place in places_near(models, things, Place(pose, NEARBY), 2):
         evidence = log_evidence(count_things(models.map.field, place.pose, things))
         turned = abs(between(pose, place.pose)[2]) > 2 * BASIN[1]
         if turned and evidence > to_beat:

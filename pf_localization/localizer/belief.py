@@ -8,11 +8,18 @@ nothing is counted twice. All numbers are logarithms, with no common scale taken
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from pf_localization.geometry.se2 import is_near
 from pf_localization.localizer import priors
 from pf_localization.localizer.evidence import best_evidence, lead_nearby
-from pf_localization.localizer.hypothesis import Hypothesis
-from pf_localization.models.motion.local_map import WINDOW
+from pf_localization.localizer.hypothesis import Hypothesis, Seen
+from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS
+from pf_localization.localizer.particle_filter import Models
+from pf_localization.models.motion.increment import Increment
+from pf_localization.models.motion.local_map import WINDOW, Things
+from pf_localization.models.motion.mixture import Motion
+from pf_localization.smc.particles import Particles
 
 SAME_PLACE = (0.3, 0.15)  # m, rad
 NEAR = (1.0, 0.3)  # m, rad between two alignments at one place
@@ -20,6 +27,9 @@ NEAR = (1.0, 0.3)  # m, rad between two alignments at one place
 
 class Belief:
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.hypotheses: list[Hypothesis] = []  # heaviest first
         self.tracked: Hypothesis | None = None
         self.far = 0.0  # the prior of any one place that is not held
@@ -45,6 +55,8 @@ class Belief:
     @property
     def leading(self) -> list[Hypothesis]:
         """The hypotheses that are worth particles."""
+        if len(self.hypotheses) < 2:
+            return self.hypotheses
         first = self.hypotheses[: priors.MAX_CLOUDS]
         least = max((each.log_weight for each in first), default=0.0) + math.log(1 - priors.SURE)
         return [
@@ -52,6 +64,21 @@ class Belief:
             for each in self.hypotheses
             if each is self.tracked or (each in first and each.log_weight >= least)
         ]
+
+    @property
+    def scale(self) -> float:
+        """The m on the map for each m in the world."""
+        return self.tracked.distortion.scale if self.tracked else 1.0
+
+    def particles(self, models: Models) -> Particles | None:
+        """The leading hypotheses' clouds, each weighted as its hypothesis is."""
+        leading = self.leading
+        clouds = [each.started(models).particles for each in leading]
+        if len(clouds) < 2:
+            return clouds[0] if clouds else None
+        logs = [c.log_weights + each.log_weight for c, each in zip(clouds, leading, strict=True)]
+        states = np.concatenate([cloud.states for cloud in clouds])
+        return Particles.normalized(states, np.concatenate(logs))
 
     def shares(self, *others: float) -> list[float]:
         """Of the belief, for each hypothesis, beside `elsewhere` and any `others`."""
@@ -70,8 +97,15 @@ class Belief:
 
     # What happens to the robot
 
-    def move(self, distance: float) -> None:
-        """What a search has ruled out leaves the local map, and a track outlasts its rivals."""
+    def advance(self, models: Models, moved: Increment, seen: Seen, wheels: Motion | None) -> None:
+        leading = self.leading
+        for each in self.hypotheses:
+            if each in leading:
+                each.advance(models, moved, seen, wheels)
+            else:
+                each.follow(models, moved, seen)
+        # What a search has ruled out leaves the local map, and a track outlasts its rivals.
+        distance = math.hypot(moved.step[0], moved.step[1])
         self._behind *= math.exp(-2 * distance / WINDOW)
         if self.tracked:
             self.tracked.log_prior += priors.FADING * distance
@@ -82,6 +116,14 @@ class Belief:
         if far > self.far:
             self.far, self._behind = far, 0.0
 
+    def take_break(self) -> None:
+        """It surely was. Each old place stays a little likelier than any other."""
+        self.allow_jump(0.0)
+        self.give_up()
+        self.expect(self.far)
+        for each in self.hypotheses:
+            each.covariance, each.fix_votes = each.covariance + np.diag(DEFAULT_SIGMAS**2), 0.0
+
     def expect(self, log_prior: float) -> None:
         """Places that only a search can find may have this prior."""
         self._behind = min(self._behind, self.far - log_prior)
@@ -91,6 +133,11 @@ class Belief:
         self._behind = best_evidence(self.things) + priors.NEGLIGIBLE
 
     # Deciding
+
+    def weigh(self, models: Models, things: Things) -> None:
+        self.things = float(things.shares.sum())
+        for each in self.hypotheses:
+            each.weigh(models, things)
 
     def add(self, new: Hypothesis) -> Hypothesis:
         """Returns the hypothesis that now stands for its place."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pf_localization.geometry.se2 import FloatArray, Pose, between
+from pf_localization.geometry.se2 import Pose, between
 from pf_localization.localizer.priors import DISTORTION
 from pf_localization.models.motion.increment import Increment
 from pf_localization.models.sensor.fit import Counts
@@ -32,10 +32,9 @@ class Distortion:
         length = math.hypot(x, y) + abs(turn) + 1e-3
         return Increment(moved.step, moved.covariance + length * self._noise, moved.drift)
 
-    def of_a_view(self, counts: Counts) -> FloatArray:
-        """The covariance that it adds to a pose from one scan."""
-        variance = VIEW * self._rate + (ROUGH_MISS * counts.rough / (counts.confirmed + 1)) ** 2
-        return np.array(((variance, 0.0, 0.0), (0.0, variance, 0.0), (0.0, 0.0, 0.0)))
+    def of_a_view(self, counts: Counts) -> float:
+        """The m² that it adds, along each axis, to a pose from one scan."""
+        return VIEW * self._rate + (ROUGH_MISS * counts.rough / (counts.confirmed + 1)) ** 2
 
     def learn(self, predicted: Pose, corrected: Pose, moved: Increment) -> None:
         step = moved.step

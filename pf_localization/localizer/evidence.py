@@ -2,7 +2,7 @@
 
 import math
 
-from pf_localization.localizer.priors import INDEPENDENT_THINGS, STALENESS
+from pf_localization.localizer.priors import INDEPENDENT_THINGS, REFUTING, STALENESS
 from pf_localization.models.sensor.fit import Counts
 
 
@@ -10,12 +10,11 @@ def log_evidence(counts: Counts) -> float:
     """In nats, summed over how stale the map may be. What is unmapped says nothing."""
     confirmed, new, _, seen_through, rough = counts
     weight = 1 / (1 + (confirmed + new + seen_through) / INDEPENDENT_THINGS)
-    return math.log(
-        sum(
-            share * math.exp(weight * (a * confirmed + b * new + c * seen_through))
-            for share, a, b, c in STALENESS
-        )
-    )
+    total = 0.0
+    for share, on, near, free, through in STALENESS:
+        nats = on * (confirmed - rough) + near * rough + free * new + through * seen_through
+        total += share * math.exp(weight * nats * (1 if nats > 0 else REFUTING))
+    return math.log(total)
 
 
 def lead_nearby(counts: Counts, other: Counts) -> float:

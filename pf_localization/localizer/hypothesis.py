@@ -17,7 +17,7 @@ from pf_localization.localizer.distortion import Distortion
 from pf_localization.localizer.evidence import log_evidence
 from pf_localization.localizer.outside_poses import OutsidePose
 from pf_localization.localizer.particle_filter import Models, ParticleFilter
-from pf_localization.localizer.priors import FIX_OUTLIERS, FIXES_REMEMBERED, SHIFTED
+from pf_localization.localizer.priors import FIX_OUTLIERS, FIXES_REMEMBERED, REALIGN_EVERY, SHIFTED
 from pf_localization.models.matching.local_search import BASIN, coarse_poses_near
 from pf_localization.models.matching.proposal import MotionPrior, ScanMatchedProposal
 from pf_localization.models.matching.scan_matching import Match
@@ -51,13 +51,17 @@ class Hypothesis:
     def __init__(self, pose: Pose, covariance: FloatArray, log_prior: float) -> None:
         self.pose, self.covariance, self.log_prior = pose, covariance, log_prior
         self.counts, self.evidence = Counts(0.0, 0.0, 0.0, 0.0), 0.0
-        self.distortion = Distortion()
+        self.distortion, self._realigned_at = Distortion(), pose[:2]
         self.fix_votes = 0.0  # nats from the recent position fixes; they only ever count against
         self.filter: ParticleFilter | None = None  # most are dropped before they need one
 
     @property
     def log_weight(self) -> float:
         return self.log_prior + self.evidence + min(self.fix_votes, 0.0)
+
+    @property
+    def off_map(self) -> bool:
+        return self.counts.unmapped > self.counts.confirmed + self.counts.new
 
     def weigh(self, models: Models, things: Things) -> None:
         self.counts = count_things(models.map.field, self.pose, things)
@@ -81,6 +85,9 @@ class Hypothesis:
 
     def realign(self, models: Models, surfels: FloatArray) -> None:
         """Take a nearby pose that the scan fits far better, as where the map is bent."""
+        if math.dist(self.pose[:2], self._realigned_at) < REALIGN_EVERY:
+            return
+        self._realigned_at = self.pose[:2]
         if better := better_nearby(models, self.pose, surfels):
             (self.pose, self.covariance), self.filter = better, None
 

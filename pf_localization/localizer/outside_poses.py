@@ -12,6 +12,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose, wrap_angle
 from pf_localization.models.motion.increment import STILL, Increment
 
 DEFAULT_SIGMAS = np.array([0.25, 0.25, 0.15])  # m, m, rad: where none or zero is given
+CLICK_SIGMAS = np.array([0.5, 0.5, 0.27])  # what RViz sends
 EXACT_SIGMAS = np.array([0.04, 0.04, 0.015])
 MAX_SIGMAS = np.array([1000.0, 1000.0, math.pi])
 INLIER = 11.3  # the squared Mahalanobis distance that 99% of honest poses stay within
@@ -28,7 +29,7 @@ class OutsidePose:
     pose: Pose
     covariance: FloatArray
     source: Source
-    may_be_exact: bool  # it came with no covariance, as from a dock or a simulator
+    may_be_exact: bool  # it came with a small covariance or none, as from a dock or a simulator
     since: Increment = STILL  # how the robot has moved since it was there
 
     @classmethod
@@ -48,7 +49,10 @@ class OutsidePose:
         if source is Source.GIVEN and x == y == yaw == 0:
             source = Source.PLACEHOLDER
         return cls(
-            (x, y, wrap_angle(yaw)), usable, source, source is Source.GIVEN and not given.any()
+            (x, y, wrap_angle(yaw)),
+            usable,
+            source,
+            source is Source.GIVEN and (not given.any() or sigmas[:2].max() < DEFAULT_SIGMAS[0]),
         )
 
     def after(self, increment: Increment) -> "OutsidePose":

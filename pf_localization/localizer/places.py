@@ -6,13 +6,13 @@ import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.localizer.evidence import log_evidence
+from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.priors import MAX_HYPOTHESES
 from pf_localization.models.matching.local_search import coarse_poses_near, distinct
 from pf_localization.models.matching.scan_matching import ScanMatcher
 from pf_localization.models.motion.local_map import Things
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.sensor.fit import count_things
-from pf_localization.models.sensor.likelihood_field import SensorModel
 
 COARSE_POSES = 400
 QUICK_BEAMS = 50
@@ -34,20 +34,13 @@ def places_anywhere(prepared: PreparedMap, matcher: ScanMatcher, things: Things)
     return [_matched(matcher, things, pose, pose, COARSE_SPREAD) for pose in best]
 
 
-def places_near(
-    sensor: SensorModel,
-    matcher: ScanMatcher,
-    things: Things,
-    guess: Place,
-    rng: np.random.Generator,
-    count: int = MAX_HYPOTHESES,
-) -> list[Place]:
-    """The guess's own best match first."""
-    places = [_matched(matcher, things, guess.pose, *guess)]
+def places_near(models: Models, things: Things, guess: Place, count: int) -> list[Place]:
+    """The guess's own best match, and then up to `count` others."""
+    starts = [guess.pose]
     if len(things.scan):
-        coarse = coarse_poses_near(sensor, *guess, things.scan, count, rng).tolist()
-        places += [_matched(matcher, things, tuple(pose), *guess) for pose in coarse]
-    return places
+        coarse = coarse_poses_near(models.field, *guess, things.scan, count, models.rng)
+        starts += map(tuple, coarse.tolist())
+    return [_matched(models.matcher, things, start, *guess) for start in starts]
 
 
 def _matched(

@@ -7,6 +7,7 @@ import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.localizer.association import held_along, uncertain_axes
+from pf_localization.localizer.hypothesis import Hypothesis
 from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.priors import MAP_FLOOR
 from pf_localization.models.scan import Scan
@@ -27,12 +28,12 @@ class Refinement:
         self._scans = 0.0  # that it was learned from
 
     def refined(
-        self, models: Models, scan: Scan, pose: Pose, covariance: FloatArray
+        self, models: Models, scan: Scan, pose: Pose, covariance: FloatArray, tracked: Hypothesis
     ) -> tuple[Pose, FloatArray]:
         cell = models.map.field.resolution
         axes = uncertain_axes(covariance)
         prior = (pose, held_along(covariance, axes) + PRIOR_SLACK * (1 + 10 * len(axes)))
-        scan = scan.thinned(BEAMS).scaled(1 + self._stretch)
+        scan = scan.thinned(BEAMS).scaled(tracked.distortion.scale + self._stretch)
         match = models.matcher.match(scan, pose, *prior, WIDTH, self.standoff, GAIN)
         weight = match.support**2
         self._scans = min(self._scans + weight, STANDOFF_MEMORY)
@@ -42,6 +43,10 @@ class Refinement:
         self.standoff = min(max(cells, STANDOFF_CELLS[0]), STANDOFF_CELLS[1]) * cell
         stretch = self._stretch + weight / (self._scans + 1) * match.stretch
         self._stretch = min(max(stretch, -MAX_STRETCH), MAX_STRETCH)
-        floor = (MAP_FLOOR[0] * cell) ** 2 + match.scatter**2
+        floor = (
+            (MAP_FLOOR[0] * cell) ** 2
+            + match.scatter**2
+            + tracked.distortion.of_a_view(tracked.counts)
+        )
         added = np.array(((floor, 0.0, 0.0), (0.0, floor, 0.0), (0.0, 0.0, MAP_FLOOR[1] ** 2)))
         return match.pose, covariance + added

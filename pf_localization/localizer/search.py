@@ -16,12 +16,19 @@ REST_SHARE, MAX_REST = 0.15, 150
 
 
 class Search:
-    """The searches since one break. To forget them, and any that is under way, make a new one."""
+    """The searches since one break."""
 
-    def __init__(self, prepared: PreparedMap, executor: Executor | None) -> None:
-        self._map, self._executor = prepared, executor
-        self._matcher: ScanMatcher | None = None
+    def __init__(self, executor: Executor | None) -> None:
+        self._executor = executor
         self._job: Future[list[Place]] | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget them, and any that is under way."""
+        if self._job:
+            self._job.cancel()
+        self._job = None
+        self._matcher: ScanMatcher | None = None
         self._since = STILL  # the motion since the job's scan
         self._first = self._last = math.nan  # s
 
@@ -33,19 +40,19 @@ class Search:
         if self._job:
             self._since = self._since.then(increment)
 
-    def begin(self, things: Things, time: float) -> None:
+    def begin(self, prepared: PreparedMap, things: Things, time: float) -> None:
         """Unless one is under way, or it is too soon."""
         if self._job or not len(things.scan):
             return
         if self._matcher is None:
-            self._matcher, self._first = ScanMatcher(self._map.field), time
+            self._matcher, self._first = ScanMatcher(prepared.field), time
         else:
-            cost = self._map.search.nominal_seconds
+            cost = prepared.search.nominal_seconds
             rest = min(cost + REST_SHARE * abs(self._last - self._first), MAX_REST * cost)
             if abs(time - self._last) < rest:
                 return
         self._last, self._since, matcher = time, STILL, self._matcher
-        self._job = start(self._executor, lambda: places_anywhere(self._map, matcher, things))
+        self._job = start(self._executor, lambda: places_anywhere(prepared, matcher, things))
 
     def results(self) -> list[Place] | None:
         """Of a search that has just ended, carried on to where the robot now is."""
@@ -53,7 +60,3 @@ class Search:
             return None
         job, self._job = self._job, None
         return [Place(*self._since.applied(*place)) for place in job.result()]
-
-    def cancel(self) -> None:
-        if self._job:
-            self._job.cancel()

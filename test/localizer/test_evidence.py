@@ -4,6 +4,7 @@ import pytest
 
 from pf_localization.localizer import priors
 from pf_localization.localizer.evidence import best_evidence, log_evidence
+from pf_localization.models.motion.breaks import log_break
 from pf_localization.models.sensor.fit import Counts
 
 
@@ -12,10 +13,10 @@ def test_what_is_unmapped_says_nothing():
     assert log_evidence(Counts(9, 2, 50, 1)) == log_evidence(Counts(9, 2, 0, 1))
 
 
-def test_walls_speak_for_a_place_and_beams_through_them_more_against_it_than_new_things():
-    clean, new, through = (log_evidence(Counts(20, n, 0, t)) for n, t in ((0, 0), (8, 0), (0, 8)))
-    assert clean > -math.log(1 - priors.SURE) and clean > new > through
+def test_walls_speak_for_a_place_and_new_things_and_beams_through_walls_against_it():
+    clean, new, through = (log_evidence(Counts(20, n, 0, t)) for n, t in ((0, 0), (8, 0), (0, 16)))
+    assert clean > -math.log(1 - priors.SURE) and clean > new > 0 > through
 
 
-def test_no_amount_of_it_outweighs_a_given_pose():
-    assert best_evidence(10_000) < priors.GIVEN_POSE
+def test_no_amount_of_it_outweighs_an_unbroken_track():
+    assert best_evidence(10_000) < priors.AFTER_BREAK - log_break(150, 0, 0.1)

@@ -6,7 +6,7 @@ from pf_localization.models.scan import SPACING
 
 CARRIES_PER_SECOND = 1 / 3600
 # Of the surface that two scans can compare, people change some, and a kidnap most.
-EVEN_SHARE, NATS_PER_SHARE = 0.25, 40.0  # the changed share that says neither, and the slope
+EVEN_SHARE, NATS_PER_SHARE = 0.33, 64.0  # the changed share that says neither, and the slope
 HALF_SURE = 2.0  # m of compared surface that give half of those nats
 CLEAR_BREAK = math.log(0.5)
 

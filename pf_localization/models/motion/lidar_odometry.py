@@ -130,7 +130,7 @@ class LidarOdometry:
             return count_contradictions(last, view, between(last_pose, pose))
 
         count = contradictions(fitted[best])
-        if count > breaks.EVEN_SHARE / 2 * fitted[best, AGREEING]:
+        if count > breaks.EVEN_SHARE / 3 * fitted[best, AGREEING]:
             counts = np.array([contradictions(way) for way in fitted])
             fitted[:, SHARE] -= NATS_PER_CONTRADICTION * counts
             best = int(fitted[:, SHARE].argmax())

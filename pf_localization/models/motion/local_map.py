@@ -183,11 +183,12 @@ def patch_of(x: float, y: float) -> int:
 @kernel
 def _things(surfels: FloatArray, count: int, pose: Pose) -> tuple[FloatArray, FloatArray, float]:
     members, chosen, size = np.zeros(64 * 64, np.int16), np.empty(count, np.int64), 0
+    confirmed = 0
     for i in range(1, count + 1):
         if surfels[i, UNCONFIRMED] <= 0 and surfels[i, SEEN_AT] > -math.inf:
             members[patch_of(surfels[i, X] / PATCH, surfels[i, Y] / PATCH)] += 1
             chosen[size] = i
-            size += 1
+            size, confirmed = size + 1, confirmed + (surfels[i, UNCONFIRMED] < 0)
     beams, shares = np.empty((min(size, SAMPLE), 4)), np.empty(min(size, SAMPLE))
     cos, sin = cos_sin(pose[2])
     for slot in range(len(beams)):
@@ -197,4 +198,6 @@ def _things(surfels: FloatArray, count: int, pose: Pose) -> tuple[FloatArray, Fl
             beams[slot, part], beams[slot, part + 1] = cos * dx + sin * dy, cos * dy - sin * dx
         in_patch = members[patch_of(surfels[i, X] / PATCH, surfels[i, Y] / PATCH)]
         shares[slot] = size / len(beams) / max(in_patch, PATCH_SURFELS)
+        if surfels[i, UNCONFIRMED] == 0:  # where most has been seen twice, this may be a person
+            shares[slot] *= 1 - (confirmed / size) ** 2
     return beams, shares, max(size / SAMPLE, 1.0)

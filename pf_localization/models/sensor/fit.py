@@ -25,6 +25,7 @@ from pf_localization.models.sensor.rays import DX, DY, LENGTH, LIMIT, X, Y, aim,
 
 ON_WALL = (0.12, 0.015)  # m from a wall, and per m from the robot, within which an end is on it
 EXACTLY = (0.06, 0.004)  # the same, for an end that is right on it
+FIT_BEAMS = 120
 THROUGH_DEPTH = 0.7  # m that a beam must go on past a wall: less is a thing that has shifted
 
 
@@ -43,13 +44,10 @@ def count_things(field: DistanceField, pose: Pose, things: Things) -> Counts:
     return Counts(*_count(*table, pose, things.scan.beams, things.shares, things.stride))
 
 
-def on_walls(field: DistanceField, pose: Pose, scan: Scan, room: tuple[float, float]) -> Scan:
-    """The beams that end within `room` of a wall: m, and per m from the robot."""
-    return Scan.unchecked(_on_walls(field.squared, field.placement, pose, scan.beams, room))
-
-
 def share_on_walls(field: DistanceField, pose: Pose, scan: Scan) -> float:
-    return len(on_walls(field, pose, scan, ON_WALL)) / max(len(scan), 1)
+    """Of a scan's beams, counted by the length that they cover."""
+    beams = scan.thinned(FIT_BEAMS).beams
+    return _on_walls(field.squared, field.placement, pose, beams) / max(len(beams), 1)
 
 
 @helper
@@ -59,22 +57,13 @@ def _room(room: tuple[float, float], beam: FloatArray, scale: float) -> float:
 
 
 @kernel
-def _on_walls(
-    squared: ByteTable,
-    placement: Placement,
-    pose: Pose,
-    beams: FloatArray,
-    room: tuple[float, float],
-) -> FloatArray:
-    (x, y, cos, sin), kept, count = place(placement, pose), np.empty((len(beams), 4)), 0
+def _on_walls(squared: ByteTable, placement: Placement, pose: Pose, beams: FloatArray) -> int:
+    (x, y, cos, sin), count = place(placement, pose), 0
     for beam in range(len(beams)):
         ahead, left = beams[beam, 0], beams[beam, 1]
         miss = value_at(squared, x + cos * ahead - sin * left, y + sin * ahead + cos * left)
-        if miss <= min(_room(room, beams[beam], placement[3]), REACH - 1.0) ** 2:
-            for part in range(4):
-                kept[count, part] = beams[beam, part]
-            count += 1
-    return kept[:count]
+        count += miss <= min(_room(ON_WALL, beams[beam], placement[3]), REACH - 1.0) ** 2
+    return count
 
 
 @kernel

@@ -13,7 +13,7 @@ def count(room, scan, field=None):
     odometry = LidarOdometry(WheelModel(Parameters()))
     odometry.update(scan, None, 0.0)
     things = odometry.local_map.things(odometry.pose)
-    return count_things(field or room.map.field, room.pose(*HERE), things)
+    return count_things(field or room.map.field, room.pose(*HERE), things)[:4]
 
 
 @pytest.mark.parametrize("beams", [181, 2000])
