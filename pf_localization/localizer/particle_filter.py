@@ -71,6 +71,7 @@ class Models:
 class ParticleFilter:
     """One cloud, which is resampled within itself."""
 
+    particles: Particles
     mode: Mode  # the heaviest
 
     def __init__(self, particles: Particles) -> None:
