@@ -7,3 +7,5 @@
     refine_pose: false
     global_search: false
     resample_threshold: 0.5
+    update_min_d: 0.05
+    update_min_a: 0.05

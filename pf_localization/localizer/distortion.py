@@ -23,7 +23,10 @@ class Distortion:
         self._rate = 0.0  # m² for each m, along each axis
         self._x = self._y = self._travel = 0.0  # the corrections in this stretch, and its length
         self.scale = 1.0  # m on the map for each m in the world: drawn plans are often off
-        self._excess, self._measured = 0.0, VIEW  # its estimate less 1, and the m behind that
+        self._excess, self._measured = (
+            0.0,
+            SCALE_MEMORY / 5,
+        )  # its estimate less 1, and the m behind that
         self._update()
 
     def added_to(self, moved: Increment) -> Increment:

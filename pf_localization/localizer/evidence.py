@@ -2,18 +2,20 @@
 
 import math
 
-from pf_localization.localizer.priors import INDEPENDENT_THINGS, REFUTING, STALENESS
+from pf_localization.localizer.priors import FULL_VIEW, INDEPENDENT_THINGS, REFUTING, STALENESS
 from pf_localization.models.sensor.fit import Counts
 
 
 def log_evidence(counts: Counts) -> float:
     """In nats, summed over how stale the map may be. What is unmapped says nothing."""
     confirmed, new, _, seen_through, rough = counts
-    weight = 1 / (1 + (confirmed + new + seen_through) / INDEPENDENT_THINGS)
+    things = confirmed + new + seen_through
+    weight = 1 / (1 + things / INDEPENDENT_THINGS)
+    against = 1 + (REFUTING - 1) * min(things / FULL_VIEW, 1.0)
     total = 0.0
     for share, on, near, free, through in STALENESS:
         nats = on * (confirmed - rough) + near * rough + free * new + through * seen_through
-        total += share * math.exp(weight * nats * (1 if nats > 0 else REFUTING))
+        total += share * math.exp(weight * nats * (1 if nats > 0 else against))
     return math.log(total)
 
 

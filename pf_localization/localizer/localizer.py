@@ -220,7 +220,8 @@ class Localizer:
 
     def _advance(self, seen: Seen, odometry: Pose | None, time: float) -> None:
         moved, (anchor, anchor_time), wheels = self._moved, self._anchor, None
-        if self._parameters.proposal == "motion":
+        scattered = not self._parameters.global_search and not self._belief.tracked
+        if self._parameters.proposal == "motion" or scattered:
             step = between(anchor, odometry) if anchor and odometry else moved.step
             wheels = self._motion.ways.wheels.predict(step, abs(time - anchor_time))
         self._belief.advance(self._models, moved, seen, wheels)
@@ -251,6 +252,8 @@ class Localizer:
         only = belief.hypotheses[0]
         if not belief.tracked and bare_filter.has_converged(self._models, only, seen.scan):
             belief.tracked = only
+        if belief.tracked and self._parameters.proposal != "motion":
+            only.realign(self._models, seen.surfels)
 
     # Saying what is known
 

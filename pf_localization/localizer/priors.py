@@ -10,6 +10,7 @@ MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with parti
 UNMAPPED_PLACES = 0.0  # of "somewhere that this map does not show", taken together
 GIVEN_POSE = 12.0  # of a pose that a user or a program gives
 EXACT_POSE = 4.0  # more for one that a match leaves where it is: it was no rough click
+CABIN = 10.0  # unmapped things that it may see; each further one takes a nat off those odds
 PLACEHOLDER = 2.0  # of a given (0, 0, 0), which programs send when they know nothing
 SAVED_POSE = 30.0  # of the pose before a restart, less what its scan says of a break
 AFTER_BREAK = 2.0  # of the place where the robot was before a break
@@ -33,6 +34,7 @@ STALENESS = (
 )
 INDEPENDENT_THINGS = 30.0  # changes come in groups, so more things than this add ever less
 REFUTING = 4.0  # how much more the balance counts against a place than for it: look-alikes abound
+FULL_VIEW = 20.0  # things from which it does so in full: a few may all be people
 
 # How far the map's own geometry is from the world's
 DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows more

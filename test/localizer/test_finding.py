@@ -127,11 +127,11 @@ def test_a_saved_pose_settles_a_tie_only_if_the_view_is_the_same():
     assert not restart(replace(memory, map_fingerprint="another")).tracking.any()
 
 
-def test_a_covered_lidar_is_lost_and_resumes_in_the_same_twin(twins):
+def test_a_covered_lidar_leaves_the_pose_to_the_wheels_and_then_in_the_same_twin(twins):
     grid, steps = twins
     covered = [replace(step, scan=Scan.from_points(step.scan.points / 40)) for step in steps[30:60]]
     run = track(grid, steps[:30] + covered + steps[60:])
-    assert run.states[59] == "lost" and run.tracking[90:].all()
+    assert run.tracking[90:].all() and run.errors[-1] < 0.01
     assert_never_wrong(run)
 
 

@@ -38,6 +38,7 @@ from pf_localization.models.scan import SPACING
 WHEELS_FAIL = 1e-3  # the share of steps at which they are simply wrong
 AGILITY = (0.7, 1.5)  # m/s and rad/s by which the robot's speed changes in a second
 ABRUPT = 1e-4  # the share of steps at which it truly changes far faster
+JITTER = 0.02  # m by which uneven stamps make one step differ from the next
 MEMORY = 0.7  # how much of a way's last probability carries over to the next step
 SCALE_ERROR = 0.02  # of the wheels' distance, at the least
 FAULT_DUTY = 0.2  # the share of the time for which wheels that have failed do so again
@@ -127,7 +128,7 @@ def _predict(
             ways[k, SHARE] += MEMORY * (last_shares[k] - ways[k, SHARE])
     for k in range(len(wheels)):
         squared = (ways[k, MEAN] - kept[0]) ** 2 + (ways[k, MEAN + 1] - kept[1]) ** 2
-        ways[k, SHARE] *= ABRUPT + math.exp(-squared / (spread[0][0] + spread[1][1]))
+        ways[k, SHARE] *= ABRUPT + math.exp(-squared / (2 * linear + JITTER**2))
     return ways
 
 
