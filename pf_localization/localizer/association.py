@@ -13,7 +13,7 @@ from pf_localization.geometry.se2 import FloatArray, Pose, between
 from pf_localization.localizer.evidence import lead_nearby, log_evidence
 from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.places import Place, places_near
-from pf_localization.localizer.priors import BENT, SURE
+from pf_localization.localizer.priors import BENT, SETTLED
 from pf_localization.maps.distance_field import DistanceField
 from pf_localization.models.matching.local_search import BASIN
 from pf_localization.models.matching.scan_matching import Match
@@ -76,7 +76,7 @@ def is_settled(
 
     near = {k for k in (-1, 0, 1) if abs(k) * step <= STEP}
     rest = sum(weight(k) for k in range(first, last + 1) if k not in near) * step / STEP
-    return rest < (1 - SURE) * sum(map(weight, near))
+    return rest < (1 - SETTLED) * sum(map(weight, near))
 
 
 def better_nearby(models: Models, pose: Pose, surfels: FloatArray) -> Place | None:

@@ -16,6 +16,7 @@ from pf_localization.localizer.evidence import best_evidence, lead_nearby
 from pf_localization.localizer.hypothesis import Hypothesis, Seen
 from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS
 from pf_localization.localizer.particle_filter import Models
+from pf_localization.models.matching.local_search import BASIN
 from pf_localization.models.motion.increment import Increment
 from pf_localization.models.motion.local_map import WINDOW, Things
 from pf_localization.models.motion.mixture import Motion
@@ -154,8 +155,11 @@ class Belief:
             self._prune()
         if self.tracked and self.shares()[self.hypotheses.index(self.tracked)] < priors.HOLDS:
             self.give_up()
-        if not self.tracked and self.hypotheses and self.shares(self.unsearched)[0] >= priors.SURE:
-            self.tracked = self.hypotheses[0]
+        if not self.tracked and self.hypotheses:
+            best = self.hypotheses[0]
+            beyond = self.elsewhere + best.missing if best.missing else -math.inf  # the map's edge
+            if self.shares(self.unsearched, beyond)[0] >= priors.SURE:
+                self.tracked = best
 
     def give_up(self) -> None:
         """End the track. If it was wrong, the robot may as well be at any other place."""
@@ -164,6 +168,9 @@ class Belief:
             self.far, self._behind = far, 0.0
 
     def _prune(self) -> None:
+        for each in self.hypotheses:
+            if each.log_prior > self.far + priors.GIVEN_POSE:
+                self._excuse(each)
         self.hypotheses.sort(key=lambda each: -each.log_weight)
         heaviest = max([self.elsewhere, *(each.log_weight for each in self.hypotheses[:1])])
         kept: list[Hypothesis] = []
@@ -182,6 +189,15 @@ class Belief:
                 perfect = self.far + best_evidence(self.things)
                 self._behind = min(self._behind, max(perfect - each.log_weight, 0.0))
         self.hypotheses = kept
+
+    def _excuse(self, trusted: Hypothesis) -> None:
+        """If all fits better a little to one side, all may have been moved, as racks are."""
+        if trusted.evidence > -priors.SHIFTED_TOGETHER:
+            for other in self.hypotheses:
+                if is_near(trusted.pose, other.pose, NEAR[0], BASIN[1]):
+                    trusted.evidence = max(
+                        trusted.evidence, other.evidence - priors.SHIFTED_TOGETHER
+                    )
 
 
 def _same_place(first: Hypothesis, second: Hypothesis) -> bool:

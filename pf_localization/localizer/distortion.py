@@ -33,7 +33,11 @@ class Distortion:
         """A motion in the world, as a motion on the map."""
         x, y, turn = moved.step
         length = math.hypot(x, y) + abs(turn) + 1e-3
-        return Increment(moved.step, moved.covariance + length * self._noise, moved.drift)
+        unknown = LIKELY_SCALE * (SCALE_MEMORY / 5 / self._measured) ** 2  # of the scale, so far
+        dx, dy, turned = moved.drift
+        unknown = math.copysign(unknown, x * dx + y * dy)
+        drift = (dx + unknown * x, dy + unknown * y, turned)
+        return Increment(moved.step, moved.covariance + length * self._noise, drift)
 
     def of_a_view(self, counts: Counts) -> float:
         """The m² that it adds, along each axis, to a pose from one scan."""

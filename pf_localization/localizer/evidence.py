@@ -2,13 +2,20 @@
 
 import math
 
-from pf_localization.localizer.priors import FULL_VIEW, INDEPENDENT_THINGS, REFUTING, STALENESS
+from pf_localization.localizer.priors import (
+    FULL_VIEW,
+    INDEPENDENT_THINGS,
+    MAP_ENDS,
+    REFUTING,
+    STALENESS,
+    UNMAPPED_VIEW,
+)
 from pf_localization.models.sensor.fit import Counts
 
 
 def log_evidence(counts: Counts) -> float:
-    """In nats, summed over how stale the map may be. What is unmapped says nothing."""
-    confirmed, new, _, seen_through, rough = counts
+    """In nats, summed over how stale the map may be, and whether it ends here."""
+    confirmed, new, unmapped, seen_through, rough = counts
     things = confirmed + new + seen_through
     weight = 1 / (1 + things / INDEPENDENT_THINGS)
     against = 1 + (REFUTING - 1) * min(things / FULL_VIEW, 1.0)
@@ -16,7 +23,8 @@ def log_evidence(counts: Counts) -> float:
     for share, on, near, free, through in STALENESS:
         nats = on * (confirmed - rough) + near * rough + free * new + through * seen_through
         total += share * math.exp(weight * nats * (1 if nats > 0 else against))
-    return math.log(total)
+    on_map = math.exp(-UNMAPPED_VIEW * unmapped / (confirmed + new + unmapped + 1))
+    return math.log(total * (MAP_ENDS + (1 - MAP_ENDS) * on_map))
 
 
 def lead_nearby(counts: Counts, other: Counts) -> float:

@@ -17,7 +17,13 @@ from pf_localization.localizer.distortion import Distortion
 from pf_localization.localizer.evidence import log_evidence
 from pf_localization.localizer.outside_poses import OutsidePose
 from pf_localization.localizer.particle_filter import Models, ParticleFilter
-from pf_localization.localizer.priors import FIX_OUTLIERS, FIXES_REMEMBERED, REALIGN_EVERY, SHIFTED
+from pf_localization.localizer.priors import (
+    CABIN,
+    FIX_OUTLIERS,
+    FIXES_REMEMBERED,
+    REALIGN_EVERY,
+    SHIFTED,
+)
 from pf_localization.models.matching.local_search import BASIN, coarse_poses_near
 from pf_localization.models.matching.proposal import MotionPrior, ScanMatchedProposal
 from pf_localization.models.matching.scan_matching import Match
@@ -62,6 +68,14 @@ class Hypothesis:
     @property
     def off_map(self) -> bool:
         return self.counts.unmapped > self.counts.confirmed + self.counts.new
+
+    @property
+    def missing(self) -> float:
+        """The odds against finding the robot here, for all that it sees which the map lacks.
+
+        A lift's cabin may be missing from the map. A whole hall is not how a track begins.
+        """
+        return max(self.counts.unmapped - self.counts.confirmed - CABIN, 0.0)
 
     def weigh(self, models: Models, things: Things) -> None:
         self.counts = count_things(models.map.field, self.pose, things)
@@ -115,7 +129,7 @@ class Hypothesis:
             cloud.update(models, MotionPrior(wheels, models.rng), scan)
             _, self.pose, self.covariance = cloud.mode
             return
-        moved = self.distortion.added_to(moved)
+        measured, moved = moved, self.distortion.added_to(moved)
         predicted, covariance = prior = moved.applied(self.pose, self.covariance)
         axes, things = uncertain_axes(covariance), seen.things
         if things or not axes:
@@ -139,7 +153,7 @@ class Hypothesis:
             cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
         self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
         if covariance[0, 0] + covariance[1, 1] < BASIN[0] ** 2:
-            self.distortion.learn(predicted, self.pose, moved)
+            self.distortion.learn(predicted, self.pose, measured)
 
 
 def _matches(

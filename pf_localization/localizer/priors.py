@@ -8,14 +8,14 @@ MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with parti
 
 # What is believed before any scan is compared with the map, each as odds over one far place
 UNMAPPED_PLACES = 0.0  # of "somewhere that this map does not show", taken together
-GIVEN_POSE = 12.0  # of a pose that a user or a program gives
+GIVEN_POSE = 13.0  # of a pose that a user or a program gives
 EXACT_POSE = 4.0  # more for one that a match leaves where it is: it was no rough click
-CABIN = 10.0  # unmapped things that it may see; each further one takes a nat off those odds
+CABIN = 8.0  # unmapped things that it may see; each further one takes a nat off those odds
 PLACEHOLDER = 2.0  # of a given (0, 0, 0), which programs send when they know nothing
 SAVED_POSE = 30.0  # of the pose before a restart, less what its scan says of a break
 AFTER_BREAK = 2.0  # of the place where the robot was before a break
 # and for a tracked pose
-UNBROKEN_TRACK = 16.0  # the most odds that it has over "somewhere else"
+UNBROKEN_TRACK = 17.0  # the most odds that it has over "somewhere else"
 OVERRULED = 5.0  # the odds of a given pose over it
 FADING = 1.0  # what its rivals lose for each m that it holds
 EDIT = 0.8  # the share of its confirmed things that a new map keeps, if it is the same place
@@ -32,6 +32,8 @@ STALENESS = (
     (0.10, 0.45, -0.1, -0.6, -1.1),  # doors and stock have moved
     (0.05, 0.55, 0.55, -0.35, -1.4),  # a rough plan of the building alone
 )
+MAP_ENDS = 0.01  # the share of places from which the robot sees past the map's edge
+UNMAPPED_VIEW = 10.0  # the odds against a view that is wholly unmapped, anywhere else
 INDEPENDENT_THINGS = 30.0  # changes come in groups, so more things than this add ever less
 REFUTING = 4.0  # how much more the balance counts against a place than for it: look-alikes abound
 FULL_VIEW = 20.0  # things from which it does so in full: a few may all be people
@@ -40,6 +42,7 @@ FULL_VIEW = 20.0  # things from which it does so in full: a few may all be peopl
 DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows more
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
 SHIFTED = 0.14  # m from where it is expected, beyond its uncertainty, past which a thing has moved
+SETTLED = 0.9  # the share of the places along an uncertain axis that a match must hold
 SHIFTED_TOGETHER = 5.0  # the odds against things being moved as one, as racks are
 BENT = 4.6  # the evidence of one scan for a turned pose nearby, from which it is taken
 REALIGN_EVERY = 0.5  # m between the looks for such a pose, while scans fit badly

@@ -87,12 +87,8 @@ class Proposer:
             each.weigh(self.models, things)
             meant.append(belief.add(each))
         meant += self._add(places, things)
-        # A lift's cabin may be missing from the map. A pose with a whole hall missing is wrong.
         for each in set(meant) - {belief.tracked}:
-            missing = each.counts.unmapped - each.counts.confirmed - priors.CABIN
-            each.log_prior = max(
-                each.log_prior - max(missing, 0.0), min(each.log_prior, belief.far)
-            )
+            each.log_prior = max(each.log_prior - each.missing, min(each.log_prior, belief.far))
         return meant
 
     def _take_fix(self, fix: OutsidePose, things: Things) -> None:

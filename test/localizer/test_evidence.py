@@ -8,9 +8,10 @@ from pf_localization.models.motion.breaks import log_break
 from pf_localization.models.sensor.fit import Counts
 
 
-def test_what_is_unmapped_says_nothing():
-    assert log_evidence(Counts(0, 0, 50, 0)) == pytest.approx(0)
-    assert log_evidence(Counts(9, 2, 50, 1)) == log_evidence(Counts(9, 2, 0, 1))
+def test_however_much_is_unmapped_it_only_says_that_the_map_ends_here():
+    for things in (50, 5000):
+        evidence = log_evidence(Counts(0, 0, things, 0))
+        assert evidence == pytest.approx(math.log(priors.MAP_ENDS), abs=0.01)
 
 
 def test_walls_speak_for_a_place_and_new_things_and_beams_through_walls_against_it():

@@ -17,6 +17,7 @@ from pf_localization.models.scan import SPACING, Scan
 # shape: it may be any point of a sparsely sampled wall.
 X, Y, FROM_X, FROM_Y, NORMAL_X, NORMAL_Y, ROUND, COLUMNS = range(8)
 GRAZING = 0.05  # rad; points that line up so nearly with a beam are an edge and its background
+CORNER = 0.05  # m by which a surfel stands out from its neighbours, if it is one
 BEARINGS = 256  # directions in which a view knows how far it is free
 CLEARANCE = (0.12, 0.01)  # m, and per m of range, by which a point must be inside free space
 
@@ -111,6 +112,10 @@ def _shape(surfels: FloatArray, joined: np.ndarray) -> None:
             length = _gap(surfels, first, last) + 1e-9
             nx = (surfels[first, Y] - surfels[last, Y]) / length
             ny = (surfels[last, X] - surfels[first, X]) / length
+            dx, dy = surfels[i, X] - surfels[first, X], surfels[i, Y] - surfels[first, Y]
+            if abs(nx * dx + ny * dy) > CORNER and length < 6 * SPACING:
+                surfels[i, ROUND] = 1
+                continue
             dx, dy = _ray(surfels, i)
             sign = -1.0 if nx * dx + ny * dy > 0 else 1.0
             surfels[i, NORMAL_X], surfels[i, NORMAL_Y] = sign * nx, sign * ny
