@@ -14,6 +14,7 @@ from pf_localization.geometry.se2 import FloatArray
 from pf_localization.inputs.result import Result
 from pf_localization.node.ros.conversions import to_header, to_pose
 from pf_localization.node.ros.endpoints import Endpoints, best_effort, reliable
+from pf_localization.smc.particles import Particles
 
 PERIOD = 0.19  # s between clouds: every other scan at 10 Hz, whatever the jitter
 MAX_POSES = 300  # each is several Python objects
@@ -29,6 +30,8 @@ class ParticleClouds:
         poses = endpoints.publisher(PoseArray, "particle_poses", reliable(1))
         self._forms: list[tuple[Any, Builder, int]] = [(poses, _pose_array, MAX_POSES)]
         self._next = -math.inf
+        self._particles: Particles | None = None
+        self._stamp_ns = 0  # of the scan that last updated them
         with suppress(ImportError):
             from nav2_msgs.msg import ParticleCloud
 
@@ -41,7 +44,10 @@ class ParticleClouds:
             self._forms.append((points, _point_cloud, MAX_POINTS))
 
     def publish(self, result: Result, frame: str, now: float) -> None:
-        if now < self._next or (particles := result.estimate.particles) is None:
+        particles = result.estimate.particles
+        if particles is not self._particles:  # between its updates, a cloud stays behind the robot
+            self._particles, self._stamp_ns = particles, result.stamp_ns
+        if now < self._next or particles is None:
             return
         self._next = now + PERIOD
         for publisher, build, limit in self._forms:
@@ -49,7 +55,7 @@ class ParticleClouds:
                 stride = math.ceil(len(particles.states) / limit)
                 states, weights = particles.states[::stride], particles.weights[::stride]
                 weights = weights / (weights.sum() or 1.0)
-                publisher.publish(build(to_header(frame, result.stamp_ns), states, weights))
+                publisher.publish(build(to_header(frame, self._stamp_ns), states, weights))
 
 
 def _pose_array(header: Header, states: FloatArray, _: FloatArray) -> PoseArray:
