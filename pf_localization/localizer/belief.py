@@ -121,7 +121,6 @@ class Belief:
         """It surely was. Each old place stays a little likelier than any other."""
         self.allow_jump(0.0)
         self.give_up()
-        self.expect(self.far)
         for each in self.hypotheses:
             each.covariance, each.fix_votes = each.covariance + np.diag(DEFAULT_SIGMAS**2), 0.0
 

@@ -26,7 +26,7 @@ from pf_localization.localizer.proposer import Proposer
 from pf_localization.localizer.refinement import Refinement
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.matching.local_search import BASIN
-from pf_localization.models.motion.breaks import CLEAR_BREAK
+from pf_localization.models.motion.breaks import CLEAR_BREAK, SUSPECTED_BREAK
 from pf_localization.models.motion.increment import STILL, Increment
 from pf_localization.models.motion.lidar_odometry import LidarOdometry, ScanMotion
 from pf_localization.models.motion.local_map import Things
@@ -193,12 +193,15 @@ class Localizer:
             self._coasting = (*increment.applied(*self._coasting[:2]), self._coasting[2])
 
     def _allow_jump(self, log_probability: float) -> None:
-        if log_probability <= CLEAR_BREAK:
+        if log_probability > CLEAR_BREAK:
+            self._belief.take_break()
+            self._proposer.forget()
+        else:
             self._belief.allow_jump(log_probability)
-            return
-        self._belief.take_break()
-        self._proposer.forget()
-        self._coasting, self._due = None, True
+        if log_probability > SUSPECTED_BREAK:
+            self._belief.expect(self._belief.far)
+            self._proposer.search.restart()
+            self._coasting, self._due = None, True
 
     def _has_moved(self) -> bool:
         """Rivals are followed only from one key scan to the next."""
@@ -230,6 +233,7 @@ class Localizer:
 
     def _decide(self, seen: Seen, things: Things, time: float) -> None:
         belief, tracked = self._belief, self._belief.tracked
+        unbroken = belief.far - belief.top_prior < SUSPECTED_BREAK
         if tracked:
             tracked.realign(self._models, seen.surfels)
         belief.weigh(self._models, things)
@@ -238,7 +242,7 @@ class Localizer:
             self._had_pose, self._coasting = True, None
             if belief.tracked is not tracked:
                 self._proposer.search.restart()
-        elif tracked:
+        elif tracked and unbroken:  # or else odometry carries nothing
             self._coasting = (tracked.pose, tracked.covariance + np.diag(DEFAULT_SIGMAS**2), time)
 
     def _filter_only(self, seen: Seen, odometry: Pose | None, time: float) -> None:

@@ -20,4 +20,4 @@ def test_walls_speak_for_a_place_and_new_things_and_beams_through_walls_against_
 
 
 def test_no_amount_of_it_outweighs_an_unbroken_track():
-    assert best_evidence(10_000) < priors.AFTER_BREAK - log_break(150, 0, 0.1)
+    assert best_evidence(10_000) < priors.AFTER_BREAK - log_break(150, 150, 0, 0.1)

@@ -23,6 +23,7 @@ from pf_localization.models.scan import Scan
 
 KEY = (0.25, 0.15, 0.5)  # m, rad or s between the scans that enter the local map
 MAX_DRIFT = 0.2  # m of drift that the local map may hold
+CROWDED = 0.11  # contradictions for each agreeing surfel that people cause
 NATS_PER_CONTRADICTION = 0.5
 TRIES, TRY_SURFELS = 600, 30  # coarse steps to try where no way fits, and surfels for each
 
@@ -49,6 +50,7 @@ class LidarOdometry:
         self._time: float | None = None
         self._age = 0.0  # m of travel, and more for drift: it sets when surfels are forgotten
         self._drifted = 0.0  # m that have not aged the local map yet
+        self._overlap = 0.8  # the share of a scan that usually lies on the local map
         self._period = 0.0  # s between scans, on average
         self.view = view_of(Scan(np.empty((0, 4))))  # of the last scan
         self.restart()
@@ -59,7 +61,7 @@ class LidarOdometry:
         self.run += 1
         self._seen: tuple[View, Pose, float] | None = None  # the last view that showed anything
         self._key = (self.pose, -math.inf)
-        self._began, self._overlap = math.inf, 0.0
+        self._began = math.inf
         if remembered:
             self._seen = (view_of(remembered), self.pose, -math.inf)
             self.local_map.add(self._seen[0], self.pose, -math.inf, self._age)
@@ -82,11 +84,14 @@ class LidarOdometry:
             self.restart()
             fitted = self._fit(view, ways, time, reported is not None)
             best = fitted[fitted[:, SHARE].argmax()]
+        elif log_break > breaks.SUSPECTED_BREAK:  # the map must judge this scan on its own
+            self.restart()
         step, _, drift = increment = self.ways.take(ways, fitted, reported, seconds)
         self._odometry, self._time, self.pose = odometry, time, compose(self.pose, step)
         self.travel += math.hypot(step[0], step[1])
         self._drifted += math.hypot(drift[0], drift[1])
-        self._overlap += 0.3 * (best[AGREEING] / max(len(view.surfels), 1) - self._overlap)
+        if len(self.local_map) and len(view.surfels):
+            self._overlap += 0.3 * (float(best[AGREEING]) / len(view.surfels) - self._overlap)
         information, is_key = best[INFORMATION:].reshape(3, 3), self._remember(view, time)
         return ScanMotion(
             self.pose, information, self.run, increment, log_break, is_key, self.ways.slipping
@@ -130,13 +135,13 @@ class LidarOdometry:
             return count_contradictions(last, view, between(last_pose, pose))
 
         count = contradictions(fitted[best])
-        if count > breaks.EVEN_SHARE / 3 * fitted[best, AGREEING]:
+        if count > CROWDED * fitted[best, AGREEING]:
             counts = np.array([contradictions(way) for way in fitted])
             fitted[:, SHARE] -= NATS_PER_CONTRADICTION * counts
             best = int(fitted[:, SHARE].argmax())
             count = int(counts[best])
-        agreeing = float(fitted[best, AGREEING])
-        return fitted[best], breaks.log_break(agreeing, count, abs(time - last_time))
+        agreeing, expected = float(fitted[best, AGREEING]), self._overlap * len(view.surfels)
+        return fitted[best], breaks.log_break(agreeing, expected, count, abs(time - last_time))
 
     def _remember(self, view: View, time: float) -> bool:
         if not len(view.surfels):

@@ -43,6 +43,7 @@ MEMORY = 0.7  # how much of a way's last probability carries over to the next st
 SCALE_ERROR = 0.02  # of the wheels' distance, at the least
 FAULT_DUTY = 0.2  # the share of the time for which wheels that have failed do so again
 FORGIVEN_AFTER = 60.0  # s over which the speed that they missed is forgotten
+LEAP_LASTS = 5.0  # s for which a leap in their speed casts doubt on them
 SLIPPING = 0.25  # m/s by which the wheels are off, over a second
 MOVER = 4000.0  # 1/m²: as much information as one person or cart can fake
 
@@ -58,6 +59,7 @@ class Ways:
         self._covariance, self._seconds = np.diag(AGILITY[:1] + AGILITY) ** 2, 1.0
         self._reported = IDENTITY
         self._missed, self._worst_missed = (0.0, 0.0), 0.0  # m/s: lately, and the most
+        self._leapt = 0.0  # m/s forward, that the scans have not borne out
 
     @property
     def slipping(self) -> bool:
@@ -73,14 +75,24 @@ class Ways:
         self, ways: FloatArray, fitted: FloatArray, reported: Pose | None, seconds: float
     ) -> Increment:
         """The step that the `ways` make together, once they are fitted to a scan."""
-        doubt = FAULT_DUTY * self._worst_missed * seconds
-        given = (reported or IDENTITY, reported is not None, doubt)
-        step, covariance, drift, seen, self.shares, self._path = _mix(
+        if reported:
+            self._count_leaps(reported, seconds)
+        lately = max(math.hypot(*self._missed) - SLIPPING / 2, 0.0) + abs(self._leapt) / 2
+        doubts = (FAULT_DUTY * self._worst_missed * seconds, lately * seconds)
+        given = (reported or IDENTITY, reported is not None, doubts)
+        step, covariance, drift, weak, self.shares, self._path = _mix(
             ways, fitted, self._path[2], *given
         )
         self._covariance, self._reported, self._seconds = covariance, given[0], seconds
-        self._judge_wheels(reported or step, self._path[0], seconds, seen)
+        self._judge_wheels(reported or self._path[1], self._path[1], seconds, 1 - _unseen(weak))
+        self._leapt *= math.exp(-seconds / LEAP_LASTS - (weak / MOVER) ** 2)
         return Increment(step, covariance, drift)
+
+    def _count_leaps(self, reported: Pose, seconds: float) -> None:
+        """A leap in the wheels' speed may be a fault's start, until the opposite leap ends it."""
+        change = reported[0] / seconds - self._reported[0] / self._seconds
+        if abs(change) * seconds > 3 * AGILITY[0] * seconds**2 + JITTER:
+            self._leapt += change
 
     def _judge_wheels(self, reported: Pose, step: Pose, seconds: float, seen: float) -> None:
         """Wheels that the scans have caught out are trusted less where the scans cannot tell."""
@@ -134,9 +146,14 @@ def _predict(
 
 @kernel
 def _mix(
-    ways: FloatArray, fitted: FloatArray, lead: Pose, reported: Pose, aided: bool, doubt: float
+    ways: FloatArray,
+    fitted: FloatArray,
+    lead: Pose,
+    reported: Pose,
+    aided: bool,
+    doubts: tuple[float, float],
 ) -> tuple[Pose, FloatArray, Pose, float, FloatArray, tuple[Pose, Pose, Pose]]:
-    """The likeliest step, its covariance and drift, how much of it the scan saw, and what lasts."""
+    """The likeliest step, its covariance and drift, the least information, and what lasts."""
     best, last, total = 0, len(fitted) - 1, 0.0
     for k in range(len(fitted)):
         best = k if fitted[k, SHARE] > fitted[best, SHARE] else best
@@ -154,22 +171,22 @@ def _mix(
     # The steady error lies along the direction that the scan shows least.
     weak, axis, unseen = _weakest(fitted, best)
     coasting = math.sqrt(rotated(covariance_of(ways, best), -axis)[1][1])
-    size = SCALE_ERROR * math.hypot(step[0], step[1]) + doubt
+    size = SCALE_ERROR * math.hypot(step[0], step[1]) + doubts[0]
     size = unseen * (size + (shares[last] if aided else 1.0) * coasting)
-    if aided and best == last:  # the wheels may be right after all
-        overruled = math.hypot(step[0] - reported[0], step[1] - reported[1])
-        size += overruled / 2 / (1 + (weak / MOVER) ** 2)
+    # Where the wheels and the scans differ, a few things do not settle which is right.
+    overruled = math.hypot(step[0] - reported[0], step[1] - reported[1]) * (aided and best == last)
+    size += max(overruled / 2, doubts[1]) / (1 + (weak / MOVER) ** 2)
     drift = (-size * math.sin(axis), size * math.cos(axis), 0.0)
 
     own = between(lead, mean_of(fitted, last))
     if not aided or best == last:
         speed = own if aided else step
-        return step, covariance, drift, 1 - unseen, shares, (speed, speed, IDENTITY)
+        return step, covariance, drift, weak, shares, (speed, speed, IDENTITY)
     # The way without wheels keeps to its own path only as far as the scans bear it out.
     kept = (1 - _weakest(fitted, last)[2]) * (shares[last] > WHEELS_FAIL**2)
     lead = stretched(between(step, mean_of(fitted, last)), kept)
     own = plus(step, stretched(minus(own, step), kept))
-    return step, covariance, drift, 1 - unseen, shares, (step, own, lead)
+    return step, covariance, drift, weak, shares, (step, own, lead)
 
 
 @helper
@@ -177,5 +194,10 @@ def _weakest(fitted: FloatArray, k: int) -> tuple[float, float, float]:
     """The scan's least information on the position, its strong axis, and how much goes unseen."""
     at = INFORMATION
     _, weak, axis = principal_axes(fitted[k, at], fitted[k, at + 1], fitted[k, at + 4])
-    # Each scan is matched to the same surfels, so even a faint hold on them stops a steady error.
-    return weak, axis, 1 / (1 + weak * (SPACING / 2) ** 2) ** 2
+    return weak, axis, _unseen(weak)
+
+
+@helper
+def _unseen(information: float) -> float:
+    """Each scan is matched to the same surfels, so even a faint hold stops a steady error."""
+    return 1 / (1 + information * (SPACING / 2) ** 2) ** 2
