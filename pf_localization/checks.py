@@ -28,12 +28,23 @@ def as_table(values: Any, columns: int, what: str) -> NDArray[np.float64]:
     return table
 
 
-def as_numbers(values: Any, count: int, what: str) -> tuple[float, ...]:
-    """Exactly `count` numbers, each of a size that a place on Earth can have."""
+def as_vector(values: Any, count: int, what: str) -> NDArray[np.float64]:
+    """Exactly `count` numbers in a row: NumPy would silently spread any other shape."""
     array = as_array(values, what)
     if array.shape != (count,):
         raise LocalizationError(f"{what} must be {count} numbers, not of shape {array.shape}")
-    numbers = tuple(array.tolist())
+    return array
+
+
+def as_each(values: Any, count: int, what: str) -> NDArray[np.float64]:
+    """A number for each of `count` samples, or one for all."""
+    array = as_array(values, what)
+    return as_vector(array, count, what) if array.ndim else array
+
+
+def as_numbers(values: Any, count: int, what: str) -> tuple[float, ...]:
+    """Exactly `count` numbers, each of a size that a place on Earth can have."""
+    numbers = tuple(as_vector(values, count, what).tolist())
     if not math.hypot(*numbers) < 2 * MAX_COORDINATE:
         raise LocalizationError(f"{what} ({', '.join(f'{n:.3g}' for n in numbers)}) is not usable")
     return numbers
@@ -45,7 +56,8 @@ def as_pose(values: Any, what: str) -> tuple[float, float, float]:
 
 
 def as_count(value: object, what: str, least: int = 1) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= MAX_COUNT:
+    whole = (int, np.integer)
+    if isinstance(value, bool) or not isinstance(value, whole) or not least <= value <= MAX_COUNT:
         raise LocalizationError(f"{what} must be a whole number from {least} to {MAX_COUNT}")
     return int(value)
 
@@ -53,3 +65,12 @@ def as_count(value: object, what: str, least: int = 1) -> int:
 def require(value: object, kinds: type | tuple[type, ...], what: str) -> None:
     if not isinstance(value, kinds):
         raise LocalizationError(f"expected {what}, not {type(value).__name__}")
+
+
+def require_function(value: object, what: str) -> None:
+    if not callable(value):
+        raise LocalizationError(f"{what} must be a function")
+
+
+def require_rng(rng: object) -> None:
+    require(rng, np.random.Generator, "a Generator, as from numpy.random.default_rng()")

@@ -204,6 +204,8 @@ class Parameters:
 
     def updated(self, values: Mapping[str, object]) -> "Parameters":
         """A copy with some values changed, by ROS name."""
+        if not isinstance(values, Mapping):
+            raise LocalizationError(f"expected values by name, not {type(values).__name__}")
         changes: dict[str, Any] = {_spec(name).attribute: value for name, value in values.items()}
         return replace(self, **changes)
 
@@ -224,5 +226,5 @@ def unknown_name_message(name: str) -> str:
 
 def _spec(name: str) -> Spec:
     if name not in SPECS:
-        raise LocalizationError(unknown_name_message(name))
+        raise LocalizationError(unknown_name_message(str(name)))
     return SPECS[name]

@@ -24,6 +24,7 @@ from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS, OutsidePose,
 from pf_localization.localizer.particle_filter import Models
 from pf_localization.localizer.proposer import Proposer
 from pf_localization.localizer.refinement import Refinement
+from pf_localization.localizer.user_models import CheckedMotion, CheckedSensor
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.models.matching.local_search import BASIN
 from pf_localization.models.motion.breaks import CLEAR_BREAK, SUSPECTED_BREAK
@@ -58,13 +59,17 @@ class Localizer:
         motion_model: MotionModel | None = None,
     ) -> None:
         require(grid, (OccupancyGrid, PreparedMap), "an OccupancyGrid")
-        require(p := parameters or Parameters(), Parameters, "Parameters")
-        self._own_sensor, self._own_motion = sensor_model, motion_model
+        require(p := Parameters() if parameters is None else parameters, Parameters, "Parameters")
+        require(executor, (Executor, type(None)), "an Executor")
+        self._own_sensor = None if sensor_model is None else CheckedSensor(sensor_model)
+        self._own_motion = None if motion_model is None else CheckedMotion(motion_model)
         rng = np.random.default_rng(p.random_seed if p.random_seed >= 0 else None)
         prepared = grid if isinstance(grid, PreparedMap) else PreparedMap(grid, p)
-        self._motion = LidarOdometry(motion_model or WheelModel(p))
+        self._motion = LidarOdometry(self._own_motion or WheelModel(p))
         self._belief, self._refinement = Belief(), Refinement()
-        self._proposer = Proposer(self._belief, Models(prepared, p, rng, sensor_model), executor)
+        self._proposer = Proposer(
+            self._belief, Models(prepared, p, rng, self._own_sensor), executor
+        )
         self.poses_refused = 0  # given ones that the scans spoke against
         self._last = Estimate(State.SEARCHING)
         self._anchor: tuple[Pose | None, float] = (None, 0.0)  # odometry and time of the update
@@ -83,7 +88,7 @@ class Localizer:
         """Take one scan at `time`, s, with the base's pose in the odometry frame, if any."""
         require(scan, Scan, "a Scan")
         odometry = None if odometry is None else as_pose(odometry, "the odometry")
-        if not isinstance(time, int | float | np.number) or not abs(time) < 1e15:
+        if not isinstance(time, int | float | np.integer | np.floating) or not abs(time) < 1e15:
             raise LocalizationError(f"update needs the scan's time in seconds, not {time!r}")
         time, p = float(time), self._parameters
         if self._recalled:

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from pf_localization.checks import as_array
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.maps.grid import OCCUPIED_FROM
@@ -43,14 +42,10 @@ class Models:
 
     def log_likelihood(self, scan: Scan, poses: FloatArray) -> FloatArray:
         if self._workers is None or len(poses) * len(scan) < PARALLEL_FROM:
-            scores = as_array(self.sensor.log_likelihood(poses, scan), "log-likelihoods")
-        else:
-            shares = np.array_split(poses, self.parameters.threads)
-            score = partial(self.sensor.log_likelihood, scan=scan)
-            scores = np.concatenate(list(self._workers.map(score, shares)))
-        if scores.shape != (len(poses),):
-            raise LocalizationError("a sensor model must return one log-likelihood for each pose")
-        return scores
+            return self.sensor.log_likelihood(poses, scan)
+        shares = np.array_split(poses, self.parameters.threads)
+        score = partial(self.sensor.log_likelihood, scan=scan)
+        return np.concatenate(list(self._workers.map(score, shares)))
 
     def gaussian_cloud(self, pose: Pose, covariance: FloatArray, count: int) -> Particles:
         """Truncated to the cells that are not occupied."""

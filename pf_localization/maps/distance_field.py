@@ -65,8 +65,8 @@ def place(placement: Placement, pose: Pose) -> tuple[float, float, float, float]
 @helper
 def value_at(table: ByteTable, x: float, y: float) -> int:
     """The cell under a point in table coordinates; off the table, the nearest border cell."""
-    column = int(min(max(x, 0.0), table.shape[1] - 1.0))
-    row = int(min(max(y, 0.0), table.shape[0] - 1.0))
+    column = int(min(x if x > 0 else 0.0, table.shape[1] - 1.0))  # unlike max, this stops NaN
+    row = int(min(y if y > 0 else 0.0, table.shape[0] - 1.0))
     return int(table[row, column])
 
 

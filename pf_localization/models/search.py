@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, transform_points
 from pf_localization.geometry.se2_kernels import TAU
 from pf_localization.kernels import helper, kernel
@@ -79,6 +80,8 @@ class MapSearch:
 
     def free_poses(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Poses drawn evenly over the free cells and all headings."""
+        if not self._free.any():
+            raise LocalizationError("the map has no free space to spread particles over")
         row, column = np.divmod(
             sample_directly(self._free.ravel() / 255, count, rng), self._free.shape[1]
         )

@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 
+from pf_localization.checks import require
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import IDENTITY, FloatArray, Pose, compose, wrap_angle
 from pf_localization.maps.grid import OccupancyGrid
@@ -48,7 +49,8 @@ _FURNITURE, _ROUTE, _PEOPLE, _ODOMETRY, _FIRST_LIDAR = range(5)
 
 def simulate(world: str | OccupancyGrid = "office", scenario: Scenario | None = None) -> "Drive":
     """Plan a drive in a built-in world, by name, or on a map."""
-    scenario = scenario or Scenario()
+    require(scenario := Scenario() if scenario is None else scenario, Scenario, "a Scenario")
+    require(world, (str, OccupancyGrid), "a world's name or an OccupancyGrid")
     if isinstance(world, OccupancyGrid):
         return Drive(MapWorld(world, scenario.moved_furniture), scenario)
     if world not in FLOOR_PLANS:

@@ -19,9 +19,11 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from pf_localization.checks import require
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import yaw_to_quaternion
 from pf_localization.maps.map_file import save_map
+from pf_localization.paths import user_path
 from pf_localization.simulator.drive import Drive
 from pf_localization.simulator.messages import TYPESTORE, stamp_of
 
@@ -43,7 +45,9 @@ _LATCHED = Qos(
 )
 
 
-def record(drive: Drive, folder: Path, progress: Callable[[float], object] = lambda _: None) -> int:
+def record(
+    drive: Drive, folder: str | Path, progress: Callable[[float], object] = lambda _: None
+) -> int:
     """Write the drive, and return its number of scans. `progress` is told the seconds done.
 
     An earlier recording in `folder` is replaced once the new one is complete.
@@ -51,6 +55,8 @@ def record(drive: Drive, folder: Path, progress: Callable[[float], object] = lam
     Raises:
         LocalizationError: If that would overwrite a file that this function did not write.
     """
+    require(drive, Drive, "a drive from simulate")
+    folder = user_path(folder)
     if not math.isfinite(drive.scenario.duration):
         raise LocalizationError("a drive needs a finite duration to be recorded")
     try:

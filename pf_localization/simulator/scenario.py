@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pf_localization.checks import as_numbers, as_pose, as_table, require
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
-from pf_localization.limits import MAX_BEAMS, MAX_COORDINATE, MAX_LIDARS
+from pf_localization.limits import MAX_BEAMS, MAX_LIDARS
 
 WORLD_NAMES = ("office", "warehouse", "corridor", "twin_rooms", "hall")
 ODOMETRY_TOPICS = ("/tf", "/odom")
@@ -18,17 +19,22 @@ Spans = tuple[tuple[float, float], ...]  # each from and until, in s into the dr
 
 def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:
     for name, (lowest, highest) in ranges.items():
-        value = getattr(options, name)
-        if value is not None and not (
-            isinstance(value, int | float | np.number) and lowest <= value <= highest
+        value, default = getattr(options, name), getattr(type(options), name)
+        if value is None and default is None:
+            continue
+        if not (
+            isinstance(value, int | float | np.integer | np.floating) and lowest <= value <= highest
         ):
             raise LocalizationError(f"{name} must be from {lowest:g} to {highest:g}, not {value}")
+        if type(default) is int:
+            require(value, (int, np.integer), f"a whole number for {name}")
 
 
 def _check_spans(options: object, *names: str) -> None:
     for name in names:
         spans = getattr(options, name)
-        if not all(isinstance(s, Sequence) and len(s) == 2 and s[0] <= s[1] for s in spans):
+        require(spans, Sequence, f"(from, until) pairs of seconds for {name}")
+        if not all(start <= end for start, end in as_table(spans, 2, name)):
             raise LocalizationError(f"{name} must be (from, until) pairs of seconds, not {spans}")
 
 
@@ -83,8 +89,16 @@ class Lidar:
         )
         _check_spans(self, "gaps", "frozen", "stalls")
         _check_ranges(self, sweep_time=(0, 1 / self.rate))
-        if not all(isinstance(post, Sequence) and len(post) == 3 for post in self.attachments):
-            raise LocalizationError(f"attachments must be (x, y, radius), not {self.attachments}")
+        require(self.attachments, Sequence, "(x, y, radius) for each of the attachments")
+        for post in self.attachments:
+            as_numbers(post, 3, "the attachments' x, y and radius")
+        object.__setattr__(self, "mounting", as_pose(self.mounting, "mounting"))
+        if self.mounting_on_tf is not None:
+            object.__setattr__(
+                self, "mounting_on_tf", as_pose(self.mounting_on_tf, "mounting_on_tf")
+            )
+        for text in (self.topic, self.frame):
+            require(text, str, "text for a lidar's topic and frame")
 
     @property
     def stamp_delay(self) -> float:
@@ -135,15 +149,20 @@ class Scenario:
             people=(0, 1000),
             moved_furniture=(0, 1),
             kidnap_at=(0, self.duration),
+            start_stamp_ns=(0, 2**31 * 10**9),
             walkers=(0, 1000),
             odometry_veer=(-1, 1),
             spin_speed=(-50, 50),
         )
         _check_spans(self, "spinning_wheels", "dead_encoders", "turns_only")
-        if not set(self.odometry_topics) <= set(ODOMETRY_TOPICS):
+        require(self.odometry_topics, Sequence, "a tuple of odometry_topics")
+        if not all(str(topic) in ODOMETRY_TOPICS for topic in self.odometry_topics):
             raise LocalizationError(f"odometry_topics must be among {ODOMETRY_TOPICS}")
-        if self.start is not None and not all(abs(v) < MAX_COORDINATE for v in self.start):
-            raise LocalizationError(f"start {self.start} is not a usable position")
+        if self.start is not None:
+            object.__setattr__(self, "start", as_numbers(self.start, 2, "start"))
+        require(self.lidars, Sequence, "a tuple of lidars")
+        for lidar in self.lidars:
+            require(lidar, Lidar, "a Lidar")
         frames = {lidar.frame for lidar in self.lidars}
         if len(frames) != len(self.lidars) or len(frames) > MAX_LIDARS:
             raise LocalizationError(f"give at most {MAX_LIDARS} lidars, each with its own frame")

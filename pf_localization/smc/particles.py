@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.checks import as_array
+from pf_localization.checks import as_array, as_vector
 from pf_localization.errors import LocalizationError
 from pf_localization.kernels import exp, kernel
 
@@ -25,7 +25,7 @@ class Particles:
     @classmethod
     def uniform(cls, states: FloatArray) -> "Particles":
         """Samples of the distribution itself: each weighs 1/N."""
-        count = len(states := _as_states(states))
+        count = len(states := as_states(states))
         return cls(states, *_even(count), float(count))
 
     @classmethod
@@ -35,9 +35,7 @@ class Particles:
         Raises:
             LocalizationError: If a log weight is NaN or +∞, or all are -∞.
         """
-        states, log_weights = _as_states(states), as_array(log_weights, "log weights")
-        if log_weights.shape != (len(states),):
-            raise LocalizationError(f"{len(states)} states need as many log weights")
+        log_weights = as_vector(log_weights, len(states := as_states(states)), "the log weights")
         weights, logs, ess = _normalize(log_weights, float(log_weights.max()))
         if not ess > 0:
             raise LocalizationError("log weights must have a finite maximum")
@@ -56,7 +54,7 @@ class Particles:
         return mean
 
 
-def _as_states(states: FloatArray) -> FloatArray:
+def as_states(states: FloatArray) -> FloatArray:
     if not isinstance(states, np.ndarray):
         states = as_array(states, "states")
     if not states.ndim or not len(states):

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
-from pf_localization.checks import as_count, as_numbers
+from pf_localization.checks import as_count, as_numbers, require_rng
 from pf_localization.errors import LocalizationError
 from pf_localization.kernels import kernel
 from pf_localization.smc.particles import FloatArray
@@ -23,12 +22,14 @@ def multinomial(weights: FloatArray, count: int, rng: np.random.Generator) -> In
 
 def stratified(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
     """One independent pointer in each of `count` equal strata (Kitagawa, 1996)."""
+    require_rng(rng)
     count = as_count(count, "count")
     return inverse_cdf(weights, (np.arange(count) + rng.random(count)) / count)
 
 
 def systematic(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
     """Evenly spaced pointers with one random offset."""
+    require_rng(rng)
     return _systematic(*as_weights(weights), as_count(count, "count"), rng.random())
 
 
@@ -47,7 +48,6 @@ RESAMPLERS: dict[str, Resampler] = {
 }
 
 
-@lru_cache
 def kld_sample_size(bins: int, error: float, confidence: float) -> int:
     """Samples that keep the KL divergence from a histogram of `bins` under `error` (Fox, 2003).
 

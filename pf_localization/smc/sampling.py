@@ -7,10 +7,10 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from pf_localization.checks import as_array, as_count
+from pf_localization.checks import as_array, as_count, as_each, require_function, require_rng
 from pf_localization.errors import LocalizationError
 from pf_localization.kernels import kernel
-from pf_localization.smc.particles import FloatArray, Particles
+from pf_localization.smc.particles import FloatArray, Particles, as_states
 
 Indices = NDArray[np.intp]
 Sampler = Callable[[int], FloatArray]  # count -> that many samples
@@ -48,6 +48,7 @@ def as_weights(weights: FloatArray) -> tuple[FloatArray, float]:
 
 def sample_directly(weights: FloatArray, count: int, rng: np.random.Generator) -> Indices:
     """`count` independent draws of an index, in ascending order."""
+    require_rng(rng)
     # Running sums of exponentials are sorted uniforms, with no sort.
     sums = np.cumsum(rng.standard_exponential(as_count(count, "count", 0) + 1))
     return _inverse_cdf(*as_weights(weights), sums[:-1] / sums[-1])
@@ -65,12 +66,14 @@ def accept_reject(
     Raises:
         LocalizationError: If p exceeds k·q, or `max_rounds` batches of `count` yield too few.
     """
+    require_function(acceptance, "acceptance")
+    require_rng(rng)
     kept, missing = [], as_count(count, "count")
-    for _ in range(max_rounds):
-        samples = propose(count)
-        probability = acceptance(samples)
-        if np.any(probability > 1 + 1e-9):
-            raise LocalizationError("the envelope k·q must lie above p")
+    for _ in range(as_count(max_rounds, "max_rounds")):
+        samples = _draw(propose, count)
+        probability = as_each(acceptance(samples), count, "acceptance's result")
+        if not np.all((probability >= 0) & (probability <= 1 + 1e-9)):
+            raise LocalizationError("acceptance must be 0 to 1: the envelope k·q must lie above p")
         kept.append(samples[rng.random(count) < probability][:missing])
         missing -= len(kept[-1])
         if missing == 0:
@@ -82,8 +85,19 @@ def importance_sample(
     propose: Sampler, log_target: LogDensity, log_proposal: LogDensity, count: int
 ) -> Particles:
     """Self-normalised importance sampling: x ~ q with w ∝ p(x) / q(x). Constants may be dropped."""
-    samples = propose(as_count(count, "count"))
-    return Particles.normalized(samples, log_target(samples) - log_proposal(samples))
+    require_function(log_target, "log_target")
+    require_function(log_proposal, "log_proposal")
+    samples = _draw(propose, as_count(count, "count"))
+    log_p = as_each(log_target(samples), count, "log_target's result")
+    log_q = as_each(log_proposal(samples), count, "log_proposal's result")
+    return Particles.normalized(samples, np.broadcast_to(log_p - log_q, count))
+
+
+def _draw(propose: Sampler, count: int) -> FloatArray:
+    require_function(propose, "propose")
+    if len(samples := as_states(propose(count))) != count:
+        raise LocalizationError(f"propose must return {count} samples, not {len(samples)}")
+    return samples
 
 
 def random_words(rng: np.random.Generator, count: int) -> NDArray[np.uint16]:

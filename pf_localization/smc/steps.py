@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pf_localization.smc.particles import FloatArray, Particles
+from pf_localization.checks import as_count, as_each, require, require_function
+from pf_localization.errors import LocalizationError
+from pf_localization.smc.particles import FloatArray, Particles, as_states
 from pf_localization.smc.resampling import Resampler, systematic
 
 # Previous states x' -> new states x ~ q, and log p(x | x') - log q(x | x', z) for each.
@@ -17,8 +19,16 @@ def sis_step(belief: Particles, propose: Proposal, log_likelihood: Likelihood) -
 
     w_k ∝ w_{k-1} · p(z | x) · p(x | x') / q(x | x', z)
     """
-    states, log_p_over_q = propose(belief.states)
-    return Particles.normalized(states, belief.log_weights + log_likelihood(states) + log_p_over_q)
+    require(belief, Particles, "Particles")
+    require_function(propose, "propose")
+    require_function(log_likelihood, "log_likelihood")
+    drawn = propose(belief.states)
+    if not isinstance(drawn, tuple) or len(drawn) != 2:
+        raise LocalizationError("propose must return a tuple of the new states and log p/q")
+    states = as_states(drawn[0])
+    fit = as_each(log_likelihood(states), len(belief), "log_likelihood's result")
+    log_p_over_q = as_each(drawn[1], len(belief), "log p/q")
+    return Particles.normalized(states, belief.log_weights + fit + log_p_over_q)
 
 
 def resample_if_degenerate(
@@ -29,9 +39,14 @@ def resample_if_degenerate(
     count: int | None = None,
 ) -> Particles:
     """`count` equal-weight survivors if ESS < threshold · N; otherwise `belief` itself."""
+    require(belief, Particles, "Particles")
+    require_function(resampler, "resampler")
+    if not isinstance(threshold, int | float | np.floating) or not threshold >= 0:
+        raise LocalizationError(f"threshold must be a share of the particles, not {threshold!r}")
+    count = len(belief) if count is None else as_count(count, "count")
     if belief.ess >= threshold * len(belief):
         return belief
-    survivors = resampler(belief.weights, count or len(belief), rng)
+    survivors = resampler(belief.weights, count, rng)
     return Particles.uniform(belief.states.take(survivors, axis=0))
 
 

@@ -19,9 +19,10 @@ from pf_localization.models.motion.mixture import (
 )
 from pf_localization.models.motion.surfels import View, count_contradictions, view_of
 from pf_localization.models.motion.ways import Ways
-from pf_localization.models.scan import Scan
+from pf_localization.models.scan import MAX_RANGE, Scan
 
 KEY = (0.25, 0.15, 0.5)  # m, rad or s between the scans that enter the local map
+LONGEST_GAP = 100.0  # s; a longer one says no less, and its variances could not be inverted
 MAX_DRIFT = 0.2  # m of drift that the local map may hold
 CROWDED = 0.11  # contradictions for each agreeing surfel that people cause
 NATS_PER_CONTRADICTION = 0.5
@@ -70,6 +71,7 @@ class LidarOdometry:
         """Take one scan, with the base's pose in the odometry frame if there is one."""
         view = self.view = view_of(scan)
         seconds = max(abs(time - (time if self._time is None else self._time)), 0.01)
+        seconds = min(seconds, LONGEST_GAP)
         # Scans are taken at a steady rate, however their stamps bunch up.
         self._period = seconds if self._period <= 0.01 else self._period
         self._period += (min(seconds, 10 * self._period) - self._period) / 20
@@ -77,6 +79,8 @@ class LidarOdometry:
         reported = between(self._odometry, odometry) if odometry and self._odometry else None
         if self._time is None:
             reported = IDENTITY
+        elif reported and math.hypot(reported[0], reported[1]) > MAX_RANGE:  # its origin has moved
+            reported = None
         ways = self.ways.predict(reported, seconds)
         fitted = self._fit(view, ways, time, reported is not None)
         best, log_break = self._check(view, fitted, time)

@@ -1,6 +1,5 @@
 """p(x | x', u): the distribution of one step, as a mixture of Gaussians on the SE(2) increment."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -27,15 +26,14 @@ class Motion:
     @classmethod
     def of(cls, components: Sequence[tuple[float, Pose, Pose]]) -> "Motion":
         """From each way's share, mean step, and standard deviations forward, sideways and turn."""
-        table = [
-            (share, *mean, x * x, 0.0, 0.0, 0.0, y * y, 0.0, 0.0, 0.0, yaw * yaw)
-            for share, mean, (x, y, yaw) in components
-        ]
-        if not table or not all(
-            len(row) == COLUMNS and math.isfinite(sum(row)) and min(row[::4]) > 0 for row in table
-        ):
-            raise LocalizationError("a motion needs finite steps, and shares and sigmas above 0")
-        return cls(np.array(table, dtype=np.float64))
+        try:
+            table = [
+                (share, dx, dy, turn, x * x, 0.0, 0.0, 0.0, y * y, 0.0, 0.0, 0.0, yaw * yaw)
+                for share, (dx, dy, turn), (x, y, yaw) in components
+            ]
+            return cls(np.array(table, dtype=np.float64))
+        except (TypeError, ValueError, OverflowError):
+            raise LocalizationError("a motion is a list of (share, step, three sigmas)") from None
 
     @classmethod
     def gaussian(

@@ -48,8 +48,8 @@ def march(squared: ByteTable, rays: Rays, live: NDArray[np.uint32], count: int) 
         for slot in range(count):
             ray = live[slot]
             length = rays[LENGTH, ray]
-            x = min(max(rays[X, ray] + length * rays[DX, ray], zero), right)
-            y = min(max(rays[Y, ray] + length * rays[DY, ray], zero), top)
+            x, y = rays[X, ray] + length * rays[DX, ray], rays[Y, ray] + length * rays[DY, ray]
+            x, y = min(x if x > zero else zero, right), min(y if y > zero else zero, top)  # NaN too
             stride = _STRIDES[squared[np.uint32(y), np.uint32(x)]]
             rays[LENGTH, ray] = length + stride
             live[kept] = ray
