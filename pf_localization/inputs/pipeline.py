@@ -116,9 +116,7 @@ class Pipeline:
 
     def search_globally(self) -> None:
         self._poses.clear()
-        self._updater.recalled = None
-        if self._localizer:
-            self._localizer.search_globally()
+        self._updater.search_globally()
 
     def force_update(self) -> None:
         if self._localizer:

@@ -8,8 +8,9 @@ from pf_localization.geometry.se2 import Pose, compose, wrap_angle
 from pf_localization.inputs.lidar.sensor import Lidar
 from pf_localization.inputs.notices import Notifier
 from pf_localization.models.calibration.calibrator import Calibrator
+from pf_localization.models.calibration.least_squares import GROSS
 from pf_localization.models.calibration.sweep_order import claimed_order
-from pf_localization.models.calibration.values import CERTAIN, GROSS, Values
+from pf_localization.models.calibration.values import CERTAIN, Values
 from pf_localization.models.timed_scan import TimedScan
 
 # For each quantity: the standard deviation from which it is reported, and the error from which it

@@ -17,8 +17,11 @@ from pf_localization.inputs.odometry.scan_track import ScanTrack
 from pf_localization.inputs.odometry.source import Odometry
 from pf_localization.inputs.odometry.track import Event, OdometryTrack
 from pf_localization.inputs.result import WRONG_MOUNTING, Result
+from pf_localization.inputs.steady_clock import SteadyClock
+from pf_localization.inputs.suspended_pose import SuspendedPose
 from pf_localization.localizer.estimate import Estimate, Memory, State
 from pf_localization.localizer.localizer import Localizer
+from pf_localization.models.motion.wheels import WheelModel
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.scan import Scan
 from pf_localization.parameters import Parameters
@@ -54,7 +57,8 @@ class Updater:
         self.corrections = Corrections(queue, notifier, parameters.calibrate)
         self._parameters, self._odometry, self._queue = parameters, odometry, queue
         self._poses, self._executor, self._notifier = poses, executor, notifier
-        self._by_scans = ScanTrack()
+        self._by_scans, self._clock = ScanTrack(), SteadyClock()
+        self._suspended: SuspendedPose | None = None
 
     @property
     def track(self) -> OdometryTrack:
@@ -72,8 +76,14 @@ class Updater:
         if self.localizer:
             self.localizer.set_map(prepared)
             self._poses.map_changed(arrival)
+            self._suspended = None
         else:
             self.localizer = Localizer(prepared, self._parameters, self._executor)
+
+    def search_globally(self) -> None:
+        self.recalled = self._suspended = None
+        if self.localizer:
+            self.localizer.search_globally()
 
     def forget_history(self) -> None:
         """After the odometry's clock has jumped back, or has only now begun."""
@@ -83,8 +93,9 @@ class Updater:
             lidar.latest = None
         if rewound and self.localizer:
             # The robot is back where it began or, if only its base rebooted, still sees the same.
-            self.recalled = self.localizer.memory()
-            self.localizer.search_globally()
+            memory = self.localizer.memory()
+            self.search_globally()
+            self.recalled = memory
             self._poses.start_over()
 
     def update(self, held: HeldScan) -> Result:
@@ -96,12 +107,14 @@ class Updater:
 
         started = clock.perf_counter()
         self._odometry.in_use = True
-        offset = lidar.timing.offset
+        offset, mountings = lidar.timing.offset, lidar.mountings
         timed = self.corrections.observe(held, self.track)
         if abs(lidar.timing.offset - offset) > CLOCK_STEP and not self._odometry.absent:
             self._by_scans = ScanTrack()  # its times are those of the old clock
+        if self._suspended and lidar.mountings != mountings:
+            self._suspended = None  # TF was wrong indeed, and the pose with it
         if self.corrections.mounting_is_wrong:
-            localizer.search_globally()  # the pose so far is of no use
+            self._suspend(localizer, held.time)
             return self._drop(held, WRONG_MOUNTING)
 
         track, time = self.track, held.time
@@ -110,7 +123,7 @@ class Updater:
         lidar.latest = UsedScan(held.time, time, self.corrections.scan(lidar, timed, track, time))
         scans = recent_scans(self._queue.lidars.values(), track, lidar.latest)
         scan = joined(scans)
-        estimate = self._localize(localizer, lidar, scan, time)
+        estimate = self._localize(localizer, lidar, scan, time, held.arrival)
         if len(scans) > 1 and choose_lidars(scans, localizer, estimate, self._notifier):
             self._start_again(localizer, held.arrival)
         if time != held.time:
@@ -118,9 +131,25 @@ class Updater:
         self.last = self._result(held, lidar, estimate, scan, started)
         return self.last
 
-    def _localize(self, localizer: Localizer, lidar: Lidar, scan: Scan, time: float) -> Estimate:
+    def _suspend(self, localizer: Localizer, time: float) -> None:
+        """The pose so far is of no use, unless the fault is withdrawn."""
+        estimate, odometry = self.last.estimate, self.last.odometry
+        tracking = localizer.state is State.TRACKING
+        if tracking and estimate.pose and estimate.covariance is not None and odometry:
+            self._suspended = SuspendedPose(estimate.pose, estimate.covariance, odometry)
+        if self._suspended:
+            self._suspended.follow(self.track.at(time), WheelModel(self._parameters))
+        localizer.search_globally()
+
+    def _localize(
+        self, localizer: Localizer, lidar: Lidar, scan: Scan, time: float, arrival: float
+    ) -> Estimate:
         track, corrections = self.track, self.corrections
         reported = track.at(time)
+        if self._suspended:
+            self._suspended.follow(reported, WheelModel(self._parameters))
+            localizer.offer(self._suspended.as_given())
+            self._suspended = None
         self._poses.apply(localizer, track, reported)
         if self.recalled:
             localizer.recall(self.recalled)
@@ -129,7 +158,7 @@ class Updater:
             self._notifier.tell("warning", "no_returns", "no returns: going on by odometry alone")
         refused = localizer.poses_refused
         odometry = None if self._odometry.absent else corrections.odometry(reported)
-        estimate = localizer.update(scan, odometry, time)
+        estimate = localizer.update(scan, odometry, self._clock.read(time, arrival))
         if localizer.poses_refused > refused:
             text = "the given pose was not taken, as the scans do not fit the map well there"
             self._notifier.tell("warning", "pose_refused", text)

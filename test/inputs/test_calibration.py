@@ -9,6 +9,7 @@ import pytest
 from pipeline_harness import Run, cloud_message
 
 from benchmarks.integrity import run_episode
+from pf_localization.inputs import sensor_faults
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator import messages
 from pf_localization.simulator.drive import Lidar
@@ -107,6 +108,30 @@ def test_a_gross_mounting_stops_the_pose_within_2_m(fault, advice):
     assert state is State.WAITING
     assert advice in reason
     assert not any(result.estimate.pose for result in run.during(2.5))
+
+
+def test_bad_matches_among_walkers_are_no_gross_mounting():
+    episode = draw_episode(216)
+    assert "walkers" in episode.troubles
+    episode.scenario = replace(episode.scenario, duration=6.0)
+    assert run_episode(episode).availability == 1
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "search", "new mounting"])
+def test_a_withdrawn_mounting_fault_gives_the_track_back_among_equal_rooms(meanwhile, monkeypatch):
+    run, alarm = Run("twin_rooms", duration=10), []
+    monkeypatch.setattr(sensor_faults, "is_grossly_mounted", lambda _: bool(alarm))
+    run.add("call", 2.0, lambda _: alarm.append(True))
+    run.add("call", 8.0, lambda _: alarm.clear())
+    if meanwhile == "search":
+        run.add("call", 5.0, lambda pipeline: pipeline.search_globally())
+    elif meanwhile == "new mounting":
+        run.add("/tf_static", 5.0, messages.mountings_message(0, [Lidar(mounting=(0.2, 0, 0))]))
+    assert run.play().states(2.1, 7.9) == {State.WAITING}
+    if meanwhile == "nothing":
+        run.assert_tracks(8.0)
+    else:
+        assert run.states(8.0) == {State.SEARCHING}
 
 
 def test_a_mounting_that_is_put_right_on_tf_brings_the_pose_back():

@@ -216,19 +216,12 @@ def test_people_hiding_half_the_scan():
     Run(people=14, duration=20).play().assert_tracks(within=(0.05, 0.015))
 
 
-def test_a_robot_carried_elsewhere_says_so_and_recovers_within_5_m():
-    run = Run(kidnap_at=4.0, duration=13).play()
+@pytest.mark.parametrize("parked", [False, True])
+def test_a_robot_carried_elsewhere_says_so_and_recovers(parked):
+    run = Run(kidnap_at=4.0, duration=8, parked=parked).play()
     run.assert_tracks(end=4.0)
-    assert State.LOST in run.states(4.0, 5.5)
-    run.assert_tracks(12.0)
-    assert run.errors().max() < 0.05
-
-
-def test_a_parked_robot_carried_elsewhere_finds_the_likeliest_place():
-    run = Run(kidnap_at=4.0, duration=7, parked=True).play()
-    assert State.LOST in run.states(4.0, 5.5)
-    last = run.results[-1].estimate
-    assert is_near(last.pose or last.candidates[0], run.truth(7.0), 0.1, 0.05)
+    assert State.LOST in run.states(4.0, 4.2)
+    run.assert_tracks(5.0)
     assert run.errors().max() < 0.05
 
 
@@ -250,6 +243,5 @@ def test_motion_tells_two_equally_good_places_apart():
     run = Run(plan, duration=14, speed=1.0, lidars=(Lidar(max_range=4.0),)).play(start=False)
     assert run.states(0, 3) == {State.SEARCHING}
     assert run.results[0].estimate.candidate_weights[0] < 0.55
-    last = run.results[-1].estimate
-    assert last.pose or last.candidate_weights[0] > 0.9
-    assert is_near(last.pose or last.candidates[0], run.truth(14), 0.2, 0.15)
+    assert run.states(8) == {State.TRACKING}
+    assert run.errors().max() < 0.3

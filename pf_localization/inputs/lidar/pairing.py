@@ -188,7 +188,7 @@ class ScanQueue:
         if agrees and not (unreached or unstamped or left_behind):
             lidar.stamps_agreed = True
             return stamp
-        in_order = lidar.latest is None or stamp > lidar.latest.stamp
+        in_order = not unstamped and (lidar.latest is None or stamp > lidar.latest.stamp)
         if lidar.stamps_agreed and in_order and earliest - LATEST_DELIVERY < stamp <= newest:
             return stamp
         if overtaken:

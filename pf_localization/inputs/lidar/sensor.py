@@ -38,6 +38,7 @@ class Lidar:
         self.stamp = self.arrival = math.inf  # of the last scan to come in
         self.repeats = Repeats()
         self.mounting: se3.Transform | None = None  # on TF
+        self.mountings = 0  # counts the different ones that TF has given
         self._matrix = se3.to_matrix(se3.IDENTITY)
         self._periods: deque[float] = deque(maxlen=5)
         self.forget()
@@ -68,6 +69,7 @@ class Lidar:
             self.mounting, self._matrix = mounting, se3.to_matrix(mounting or se3.IDENTITY)
             flipped = upright != (self._matrix[2, 2] > 0)
             if flipped or not is_near(self.planar_mounting, self._learned_with[0], *SAME_MOUNTING):
+                self.mountings += 1
                 self.forget()
         if self.own_clock != self._learned_with[1]:
             self.forget()

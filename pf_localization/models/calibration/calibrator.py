@@ -3,11 +3,18 @@
 import math
 
 from pf_localization.geometry.se2 import Pose, between, is_near, wrap_angle
-from pf_localization.models.calibration.least_squares import LAG, TURNING, Fit, best_lag, solved
+from pf_localization.models.calibration.least_squares import (
+    GROSS,
+    LAG,
+    TURNING,
+    Fit,
+    best_lag,
+    solved,
+)
 from pf_localization.models.calibration.scan_pair import PairMatch, ScanPair
 from pf_localization.models.calibration.sweep_order import OrderTrials, sweep_time
 from pf_localization.models.calibration.timing import Timing, deskewed
-from pf_localization.models.calibration.values import CERTAIN, GROSS, Values
+from pf_localization.models.calibration.values import CERTAIN, Values
 from pf_localization.models.calibration.windows import Wheels, Windows
 from pf_localization.models.timed_scan import AS_LISTED, SweepOrder, TimedScan
 
@@ -111,8 +118,7 @@ class Calibrator:
         if not self.agreed or self._askew or match.overlap < POOR_OVERLAP * self._usual_overlap:
             starts = [(-x, -y, turn), (-y, x, turn), (y, -x, turn), (x, y, -turn), (-x, -y, -turn)]
             starts += [(x, y, turn + step * WINDOW[1]) for step in (-2, -1, 1, 2)]
-            other = pair.refined(pair.best_of(starts))
-            match = max(match, other, key=lambda each: each.overlap)
+            match = match.beside(pair.refined(pair.best_of(starts)))
         self._usual_overlap += 0.1 * (match.overlap - self._usual_overlap)
         return match
 

@@ -41,6 +41,7 @@ OUTLIER = 3.0  # standard deviations at which a window counts half
 SLOPE_SPAN = 0.04  # s on each side of a lag, over which the wheels' change is taken
 TURNING = 0.05  # rad in a window; wheels err otherwise in a turn than on a straight
 ITERATIONS = 6
+GROSS = (0.3, math.radians(10))  # m and rad of mounting error
 
 Rows = NDArray[np.int64]
 
@@ -48,8 +49,10 @@ Rows = NDArray[np.int64]
 class Fit(NamedTuple):
     values: FloatArray = NOMINAL
     covariance: FloatArray = np.diag(PRIOR_SIGMAS**2)
-    travel: float = 0.0  # m that both the lidar and the wheels saw, and that the values explain
-    turns: float = 0.0  # rad, likewise
+    # The m that both the lidar and the wheels saw, and that the values explain. For a gross error
+    # of the yaw, less those that TF's mounting explains.
+    travel: float = 0.0
+    turns: float = 0.0  # rad that the values explain
     # Of the misses ahead, aside, in heading and in a turn, as a multiple of what was assumed.
     noise: FloatArray = np.ones(4)
 
@@ -76,7 +79,13 @@ def solved(windows: Windows, chosen: Rows, last: Fit, lag: float) -> Fit:
     # One glitch in the stamps can sway two windows, so the lag is only as sure as the rest make it.
     rest = np.sort(on_lag)[:-2].sum()
     covariance[LAG, LAG] *= (on_lag.sum() + prior[LAG, LAG]) / (rest + prior[LAG, LAG])
-    return Fit(values, covariance, *agreed, noise)
+    travel, turns = agreed
+    # Among few windows, two bad matches and some good ones can share one wrong explanation.
+    if abs(math.atan2(values[A_IMAG], values[A_REAL])) > GROSS[1]:
+        on_tf = values.copy()
+        on_tf[:TURN_SCALE] = (math.hypot(values[A_REAL], values[A_IMAG]), 0.0, 0.0, 0.0)
+        travel -= _normal_equations(*data, on_tf, noise.copy(), sharpness)[3][0]
+    return Fit(values, covariance, travel, turns, noise)
 
 
 def best_lag(windows: Windows, chosen: Rows, last: Fit) -> tuple[float, float]:

@@ -25,6 +25,8 @@ NEW_PARTNERS = 0.04  # m that returns move before their nearest lines are looked
 # Rows of the lines: a point, the normal, the variance of its direction, and half the length.
 X, Y, NORMAL_X, NORMAL_Y, TILT, REACH, ROWS = range(7)
 
+TIE = 0.01  # of overlap, by which a match leads another for each nat: noise and people add as much
+
 Lines = NDArray[np.float32]
 
 
@@ -32,6 +34,15 @@ class PairMatch(NamedTuple):
     step: Pose  # of the later scan, from the earlier
     information: FloatArray  # (3, 3), in the earlier scan's frame
     overlap: float  # the share of the later scan that lies on the earlier
+
+    def beside(self, rival: "PairMatch") -> "PairMatch":
+        """The better of two, and only as sure as its lead: a corridor fits at many steps."""
+        best, other = (self, rival) if self.overlap >= rival.overlap else (rival, self)
+        doubt = 1 / (1 + math.exp((best.overlap - other.overlap) / TIE))
+        gap = np.subtract(other.step, best.step)
+        pull = best.information @ gap  # the covariance gains doubt · gap gapᵀ
+        lost = np.outer(pull, pull) * doubt / (1 + doubt * gap @ pull)
+        return best._replace(information=best.information - lost)
 
 
 class ScanPair:

@@ -8,6 +8,7 @@ from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose
 from pf_localization.models.calibration.least_squares import (
     A_IMAG,
     A_REAL,
+    GROSS,
     LAG,
     MAX_SCALE,
     P_IMAG,
@@ -18,7 +19,6 @@ from pf_localization.models.calibration.least_squares import (
 )
 
 CERTAIN = 4.0  # standard deviations; the fit is looked at hundreds of times in a drive
-GROSS = (0.3, math.radians(10))  # m and rad of mounting error
 PROOF = (0.8, 0.4)  # m of travel, or rad of turns, that must agree on a gross error
 MIRROR_PROOF = 0.2  # rad; a sign shows sooner than a scale, but not at all on a straight
 # How large each error usually is. An estimate that is vaguer than that is mostly disregarded.

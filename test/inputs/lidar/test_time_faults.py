@@ -94,7 +94,7 @@ def test_a_bag_that_loops_is_localized_again(late, start, live):
         event.arrival += 0.3
     run.truth = lambda time: run.drive.true_pose(time % 100)
     run.play(start=start, live=live)
-    run.assert_tracks(100 if start else 103)
+    run.assert_tracks(100.1 if start else 103)  # the scan that shows a break has no pose
     assert run.errors().max() < 0.05
     assert run.told() == ["clock_jump"]
 
