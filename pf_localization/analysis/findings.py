@@ -29,7 +29,7 @@ _CORRECTED = ("mounting", "clock_offset", "sweep_timing")
 # What these say rests on the lidar being where TF says.
 _NEEDS_MOUNTING = (
     *("wrong_map", "glass", "off_map", "searching", "map_scale", "map_changed"),
-    *("slip", "odometry", "poor_fit", "jump"),
+    *("slip", "odometry", "poor_fit", "jump", "pose_refused"),
 )
 
 
