@@ -1,7 +1,7 @@
 """What the report keeps of a run. Its size does not depend on the run's length."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.incidents import Incident
+from pf_localization.analysis.pose_findings import CARRIED_DISTANCE
 from pf_localization.analysis.thinned import Thinned
 from pf_localization.geometry.se2 import FloatArray, Pose
 from pf_localization.inputs.pipeline import Pipeline, Result
@@ -30,7 +31,7 @@ class Sample(NamedTuple):
     scan: int  # its number in the run
     time: float  # s after the bag's start
     map_id: int
-    run: int  # as `ScanMotion.run`; the path does not join two runs
+    run: int  # counts the far jumps; the path does not join two runs
     pose: Pose | None
     other_pose: Pose | None  # according to the map→odom that the bag holds
     state: int  # index into STATES
@@ -72,10 +73,9 @@ class Recording:
         """How many scans a sample stands for, where the frames do not show each."""
         return self._samples.stride
 
-    def add(self, result: Result, error: float | None, incidents: Iterable[Incident]) -> None:
+    def add(self, result: Result, error: float | None, incidents: Sequence[Incident]) -> None:
         """Take a scan's result, its error if it has one, and what the analysis made of it."""
-        if motion := result.estimate.scan_motion:
-            self._run = motion.run
+        self._run += any(each.kind == "jump" and each.size > CARRIED_DISTANCE for each in incidents)
         estimate, sample = result.estimate, self._sample(result, error)
         step = max(1, math.ceil(len(estimate.points) / MAX_POINTS))
         points = estimate.points[::step].astype(np.float32)
