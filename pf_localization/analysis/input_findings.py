@@ -25,14 +25,7 @@ _SEVERITIES = {"info": NOTE, "warning": WARNING, "error": PROBLEM}
 _LEVELS = tuple(_SEVERITIES)
 _TOLD_BY_INCIDENTS = ("off_map", "slip")  # which have each stretch's own time and place
 # Known better as the drive goes on.
-_ESTIMATED = (
-    "mounting",
-    "clock_offset",
-    "sweep_timing",
-    "odometry",
-    "no_odometry",
-    "floor_in_view",
-)
+_ESTIMATED = ("mounting", "clock_offset", "sweep_timing", "odometry", "no_odometry")
 # A title and advice for each kind of notice. The notice's own text has the values.
 _NOTICES = {
     "mounting": (
