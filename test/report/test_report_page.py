@@ -20,7 +20,7 @@ from pf_localization.replay.run import replay
 from pf_localization.report.page import write_report
 from pf_localization.report.recording import Recording
 from pf_localization.simulator import messages
-from pf_localization.simulator.drive import Lidar, Scenario, simulate
+from pf_localization.simulator.drive import Drive, Lidar, Scenario, simulate
 from pf_localization.simulator.recording import record
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -31,14 +31,11 @@ LOST_FROM, LOST_UNTIL = 7666, 7670  # s into the long drive
 RIVALS = ((3.0, 2.0, 0.0), (15.0, 9.0, 0.0), *[(float(x), 4.0, 0.0) for x in range(7)])
 
 
-class Rewritten:
+class Rewritten(Drive):
     """A drive with other messages."""
 
     def __init__(self, drive, events):
-        self._drive, self._events = drive, events
-
-    def __getattr__(self, name):
-        return getattr(self._drive, name)
+        vars(self).update(vars(drive), _events=events)
 
     def __iter__(self):
         return self._events()
