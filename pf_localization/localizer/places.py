@@ -14,8 +14,8 @@ from pf_localization.models.motion.local_map import Things
 from pf_localization.models.prepared_map import PreparedMap
 from pf_localization.models.sensor.fit import count_things
 
-COARSE_POSES = 400
-QUICK_BEAMS = 50
+COARSE_POSES = 250
+QUICK_BEAMS, FINE_BEAMS = 50, 200
 COARSE_SPREAD = np.diag([0.3**2, 0.3**2, 0.1**2])  # of a pose from a coarse search
 
 
@@ -26,12 +26,12 @@ class Place(NamedTuple):
 
 def places_anywhere(prepared: PreparedMap, matcher: ScanMatcher, things: Things) -> list[Place]:
     """Twice as many as are ever held, so that the belief knows how good the next best are."""
-    field, quick = prepared.field, things.thinned(QUICK_BEAMS)
+    field, quick, fine = prepared.field, things.thinned(QUICK_BEAMS), things.thinned(FINE_BEAMS)
     coarse = map(tuple, prepared.search.coarse_poses(things.scan, COARSE_POSES).tolist())
     rough = [matcher.match(quick.scan, pose, pose, COARSE_SPREAD, 1.5).pose for pose in coarse]
     rough.sort(key=lambda pose: -log_evidence(count_things(field, pose, quick)))
     best = map(tuple, distinct(np.array(rough).reshape(-1, 3), 2 * MAX_HYPOTHESES).tolist())
-    return [_matched(matcher, things, pose, pose, COARSE_SPREAD) for pose in best]
+    return [_matched(matcher, fine, pose, pose, COARSE_SPREAD) for pose in best]
 
 
 def places_near(models: Models, things: Things, guess: Place, count: int) -> list[Place]:

@@ -12,7 +12,7 @@ from pf_localization.models.prepared_map import PreparedMap
 
 # A robot that stays lost must not hog the CPU. Each search is followed by a rest of this share of
 # the time since the first, up to so many times a search's cost.
-REST_SHARE, MAX_REST = 0.15, 150
+REST_SHARE, MAX_REST = 0.15, 250
 
 
 class Search:

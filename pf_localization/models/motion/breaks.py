@@ -27,5 +27,5 @@ def log_break(agreeing: float, expected: float, contradicting: float, seconds: f
     contradicted = contradicting / (agreeing + contradicting + HALF_SURE / SPACING)
     change = math.sqrt(contradicted * max(1 - agreeing / max(expected, 1e-9), 0.0))
     log_odds = math.log(min(CARRIES_PER_SECOND * max(seconds, 0.1), 1.0))
-    log_odds += float(np.interp(change, CHANGES, NATS))
+    log_odds += float(np.interp(change, CHANGES, NATS)) if change else NATS[0]
     return -math.log1p(math.exp(-log_odds))
