@@ -59,7 +59,8 @@ class Belief:
         if len(self.hypotheses) < 2:
             return self.hypotheses
         first = self.hypotheses[: priors.MAX_CLOUDS]
-        least = max((each.log_weight for each in first), default=0.0) + math.log(1 - priors.SURE)
+        most = max(each.log_weight for each in first)
+        least = min(max(most, self.elsewhere) + math.log(1 - priors.SURE), most)
         return [
             each
             for each in self.hypotheses

@@ -58,12 +58,12 @@ class Hypothesis:
         self.pose, self.covariance, self.log_prior = pose, covariance, log_prior
         self.counts, self.evidence = Counts(0.0, 0.0, 0.0, 0.0), 0.0
         self.distortion, self._realigned_at = Distortion(), pose[:2]
-        self.fix_votes = 0.0  # nats from the recent position fixes; they only ever count against
+        self.fix_votes = 0.0  # nats from the recent position fixes; in favour, they count as one
         self.filter: ParticleFilter | None = None  # most are dropped before they need one
 
     @property
     def log_weight(self) -> float:
-        return self.log_prior + self.evidence + min(self.fix_votes, 0.0)
+        return self.log_prior + self.evidence + min(self.fix_votes, FIX_VOTE)
 
     @property
     def off_map(self) -> bool:

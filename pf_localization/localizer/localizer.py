@@ -286,19 +286,20 @@ class Localizer:
         rivals = [] if belief.tracked else belief.hypotheses
         candidates = tuple(compose(each.pose, self._moved.step) for each in rivals)
         at = pose or next(iter(candidates), None)
+        fit = self.fit_at(at, scan) if at else 0.0
         particles = belief.particles(self._models) if updated else self._last.particles
         return Estimate(
             state=self.state,
             pose=pose,
             covariance=covariance,
-            fit=self.fit_at(at, scan) if at else None,
+            fit=fit if at else None,
             ess=particles.ess if particles else None,
             resampled=updated and any(h.filter.resampled for h in belief.hypotheses if h.filter),
             particles=particles,
             points=scan.points,
             candidates=candidates,
             candidate_weights=tuple(belief.shares()) if rivals else (),
-            off_map=bool(belief.tracked and belief.tracked.off_map),
+            off_map=bool(belief.tracked and belief.tracked.off_map and fit < 0.5),
             slipping=motion.slipping,
             scan_motion=motion,
         )
