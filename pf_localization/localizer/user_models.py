@@ -1,19 +1,21 @@
 """A user's own models, with what they return checked before it reaches a kernel."""
 
+import math
+
 import numpy as np
 
 from pf_localization.checks import as_table, as_vector, require, require_function
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import FloatArray, Pose
-from pf_localization.limits import MAX_COORDINATE
 from pf_localization.models.motion.mixture import (
     COLUMNS,
     COVARIANCE,
+    MEAN,
     SHARE,
     Motion,
     MotionModel,
 )
-from pf_localization.models.scan import Scan
+from pf_localization.models.scan import MAX_RANGE, Scan
 from pf_localization.models.sensor.likelihood_field import SensorModel
 
 # m² or rad². Variances that are any farther apart cannot be inverted in double precision.
@@ -42,8 +44,11 @@ class CheckedMotion:
         require(motion := self._model.predict(step, seconds), Motion, "a Motion from predict")
         ways = as_table(motion.components, COLUMNS, "a motion's components").copy()
         shares, spreads = ways[:, SHARE], ways[:, COVARIANCE:].reshape(-1, 3, 3)
-        if not (len(ways) and np.abs(ways).max() < 4 * MAX_COORDINATE and shares.min() > 0):
-            raise LocalizationError("a motion needs shares above 0, and steps of a usable size")
+        farthest = 2 * math.hypot(*step) + MAX_RANGE
+        if not (np.isfinite(ways.sum()) and (np.abs(ways[:, MEAN:COVARIANCE]) < farthest).all()):
+            raise LocalizationError("a motion must be finite, and its steps of a usable size")
+        if not (len(ways) and shares.min() > 0):
+            raise LocalizationError("a motion needs shares above 0")
         variances, axes = np.linalg.eigh(spreads)
         if variances.min() < -VARIANCES[0]:
             raise LocalizationError("a motion's variances must not be negative")
