@@ -21,3 +21,9 @@ def test_walls_speak_for_a_place_and_new_things_and_beams_through_walls_against_
 
 def test_no_amount_of_it_outweighs_an_unbroken_track():
     assert best_evidence(10_000) < priors.AFTER_BREAK - log_break(150, 150, 0, 0.1)
+
+
+def test_a_thing_counts_most_on_its_wall_less_beside_it_and_against_a_place_in_the_open():
+    on, beside = (log_evidence(Counts(20, 0, 0, 0, rough)) for rough in (0, 10))
+    assert on > beside + 1
+    assert log_evidence(Counts(0, 20, 0, 0)) < math.log(1 - priors.SURE)

@@ -40,3 +40,12 @@ def test_two_parallel_walls_say_nothing_along_them(room):
     assert between(truth, match.pose) == pytest.approx((0.3, 0, 0), abs=0.001)
     weak, strong = np.linalg.eigvalsh(match.information[:2, :2])
     assert weak < 1e-6 * strong
+
+
+def test_the_covariance_fuses_the_prior_with_the_scans_information(room):
+    truth, prior = room.pose(*HERE), np.diag([0.02, 0.03, 0.01]) ** 2
+    match = ScanMatcher(room.map.field).match(room.scan(*HERE), truth, truth, prior)
+    assert np.linalg.inv(match.covariance) == pytest.approx(
+        np.linalg.inv(prior) + match.information
+    )
+    assert np.all(match.information.diagonal() > 1 / 0.02**2)
