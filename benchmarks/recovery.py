@@ -19,9 +19,9 @@ from benchmarks.drives import drives_in, start_pose
 from benchmarks.peers.workload import load_drive
 from pf_localization.geometry.se2 import IDENTITY, Pose, compose, invert, is_near
 from pf_localization.inputs.pipeline import Pipeline
+from pf_localization.localizer.candidates import places_anywhere
 from pf_localization.localizer.estimate import Estimate, State
 from pf_localization.localizer.localizer import Localizer
-from pf_localization.localizer.places import places_anywhere
 from pf_localization.maps.map_file import load_map
 from pf_localization.models.matching.scan_matching import ScanMatcher
 from pf_localization.models.motion.lidar_odometry import LidarOdometry

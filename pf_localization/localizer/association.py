@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from pf_localization.geometry.se2 import FloatArray, Pose, between
+from pf_localization.localizer.candidates import Place, places_near
 from pf_localization.localizer.evidence import lead_nearby, log_evidence
 from pf_localization.localizer.particle_filter import Models
-from pf_localization.localizer.places import Place, places_near
 from pf_localization.localizer.priors import BENT, SETTLED
 from pf_localization.maps.distance_field import DistanceField
 from pf_localization.models.matching.local_search import BASIN

@@ -8,11 +8,11 @@ import numpy as np
 
 from pf_localization.localizer import priors
 from pf_localization.localizer.belief import Belief
+from pf_localization.localizer.candidates import Place, places_near
 from pf_localization.localizer.hypothesis import Hypothesis
 from pf_localization.localizer.outside_poses import CLICK_SIGMAS, OutsidePose, Source
 from pf_localization.localizer.particle_filter import Models
-from pf_localization.localizer.places import Place, places_near
-from pf_localization.localizer.search import Search
+from pf_localization.localizer.search_scheduler import Search
 from pf_localization.models.matching.local_search import MAX_TRIES, tries_for
 from pf_localization.models.motion.increment import Increment
 from pf_localization.models.motion.local_map import Things

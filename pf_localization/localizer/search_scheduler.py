@@ -4,7 +4,7 @@ import math
 from concurrent.futures import Executor, Future
 
 from pf_localization.localizer.background import start
-from pf_localization.localizer.places import Place, places_anywhere
+from pf_localization.localizer.candidates import Place, places_anywhere
 from pf_localization.models.matching.scan_matching import ScanMatcher
 from pf_localization.models.motion.increment import STILL, Increment
 from pf_localization.models.motion.local_map import Things
