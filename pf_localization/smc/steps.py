@@ -23,8 +23,8 @@ def sis_step(belief: Particles, propose: Proposal, log_likelihood: Likelihood) -
     require_function(propose, "propose")
     require_function(log_likelihood, "log_likelihood")
     drawn = propose(belief.states)
-    if not isinstance(drawn, tuple) or len(drawn) != 2:
-        raise LocalizationError("propose must return a tuple of the new states and log p/q")
+    if not isinstance(drawn, tuple | list) or len(drawn) != 2:
+        raise LocalizationError("propose must return the new states and log p/q")
     states = as_states(drawn[0])
     fit = as_each(log_likelihood(states), len(belief), "log_likelihood's result")
     log_p_over_q = as_each(drawn[1], len(belief), "log p/q")
