@@ -12,7 +12,7 @@ import numpy as np
 
 from pf_localization.geometry.se2 import is_near
 from pf_localization.localizer import priors
-from pf_localization.localizer.evidence import best_evidence, lead_nearby
+from pf_localization.localizer.evidence import best_evidence, lead_nearby, log_coverage
 from pf_localization.localizer.hypothesis import Hypothesis, Seen
 from pf_localization.localizer.outside_poses import DEFAULT_SIGMAS
 from pf_localization.localizer.particle_filter import Models
@@ -139,6 +139,9 @@ class Belief:
         self.things = float(things.shares.sum())
         for each in self.hypotheses:
             each.weigh(models, things)
+            # A pose that was refuted must not come back when those scans are forgotten.
+            if not each.was_tracked and each.evidence < -priors.GIVEN_POSE:
+                each.log_prior = min(each.log_prior, self.far)
 
     def add(self, new: Hypothesis) -> Hypothesis:
         """Returns the hypothesis that now stands for its place."""
@@ -157,9 +160,14 @@ class Belief:
             self.give_up()
         if not self.tracked and self.hypotheses:
             best = self.hypotheses[0]
-            beyond = self.elsewhere + best.missing if best.missing else -math.inf  # the map's edge
-            if self.shares(self.unsearched, beyond)[0] >= priors.SURE:
-                self.tracked = best
+            if self.shares(self.unsearched, self._doubt(best))[0] >= priors.SURE:
+                self.tracked, best.was_tracked = best, True
+
+    def _doubt(self, best: Hypothesis) -> float:
+        """The weight of a wrong pose or map. It only keeps a track from starting."""
+        trust = min(best.log_prior - self.far, priors.GIVEN_POSE + priors.EXACT_POSE)
+        wrong = self.far + trust - priors.RIGHT_MAP + log_coverage(best.counts)
+        return max(wrong, self.elsewhere + best.missing if best.missing else -math.inf)
 
     def give_up(self) -> None:
         """End the track. If it was wrong, the robot may as well be at any other place."""

@@ -15,7 +15,7 @@ from pf_localization.models.sensor.fit import Counts
 
 def log_evidence(counts: Counts) -> float:
     """In nats, summed over how stale the map may be, and whether it ends here."""
-    confirmed, new, unmapped, seen_through, rough = counts
+    confirmed, new, _, seen_through, rough = counts
     things = confirmed + new + seen_through
     weight = 1 / (1 + things / INDEPENDENT_THINGS)
     against = 1 + (REFUTING - 1) * min(things / FULL_VIEW, 1.0)
@@ -23,8 +23,13 @@ def log_evidence(counts: Counts) -> float:
     for share, on, near, free, through in STALENESS:
         nats = on * (confirmed - rough) + near * rough + free * new + through * seen_through
         total += share * math.exp(weight * nats * (1 if nats > 0 else against))
-    on_map = math.exp(-UNMAPPED_VIEW * unmapped / (confirmed + new + unmapped + 1))
-    return math.log(total * (MAP_ENDS + (1 - MAP_ENDS) * on_map))
+    return math.log(total) + log_coverage(counts)
+
+
+def log_coverage(counts: Counts) -> float:
+    """What the unmapped things say: at the most, that the map ends here."""
+    share = counts.unmapped / (counts.confirmed + counts.new + counts.unmapped + 1)
+    return math.log(MAP_ENDS + (1 - MAP_ENDS) * math.exp(-UNMAPPED_VIEW * share))
 
 
 def lead_nearby(counts: Counts, other: Counts) -> float:

@@ -58,6 +58,7 @@ class Hypothesis:
         self.pose, self.covariance, self.log_prior = pose, covariance, log_prior
         self.counts, self.evidence = Counts(0.0, 0.0, 0.0, 0.0), 0.0
         self.distortion, self._realigned_at = Distortion(), pose[:2]
+        self.was_tracked = False
         self.fix_votes = 0.0  # nats from the recent position fixes; in favour, they count as one
         self.filter: ParticleFilter | None = None  # most are dropped before they need one
 

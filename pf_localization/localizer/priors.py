@@ -10,6 +10,7 @@ MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with parti
 UNMAPPED_PLACES = 0.0  # of "somewhere that this map does not show", taken together
 GIVEN_POSE = 13.0  # of a pose that a user or a program gives
 EXACT_POSE = 4.0  # more for one that a match leaves where it is: it was no rough click
+RIGHT_MAP = 8.0  # the most odds that those two give, at first, over a wrong pose or map
 CABIN = 8.0  # unmapped things that it may see; each further one takes a nat off those odds
 PLACEHOLDER = 2.0  # of a given (0, 0, 0), which programs send when they know nothing
 SAVED_POSE = 30.0  # of the pose before a restart, less what its scan says of a break

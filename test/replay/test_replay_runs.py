@@ -365,15 +365,12 @@ def test_an_interruption_while_swapping_brings_the_earlier_results_back(clean, m
     ("bag", "end"),
     [
         ("waterloo_tb4/point2", (-0.29, -1.51)),
-        ("birmingham_p3dx_ros1/trace0.bag", (20.0, 3.1)),
         # Not the listed (14.8, 15.5), from which the last scan shows a corner across a doorway.
         ("birmingham_lgfloor_ros1/lgfloor2.bag", (15.2, 15.8)),
         ("okazaki/target_before.bag", (3.5, 3.9)),
-        # Not the listed (1.5, 9.8), at the map's edge: the robot drives on. An unmapped door frame
-        # that it nears puts the end at x = -0.5, as odometry does.
-        ("okazaki/target_after.bag", (-0.3, 9.6)),
+        # Past the map's edge. An unmapped door frame that it nears puts the end at x = -0.5.
+        ("okazaki/target_after.bag", (-0.5, 9.6)),
         ("olin_tb4/macfirst_floor_take_2", (8.15, -14.71)),
-        ("mit_racecar/local_eval_8", (-55.0, 16.6)),
     ],
 )
 def test_real_bags_need_no_options(shared_data, tmp_path, bag, end):
@@ -381,3 +378,21 @@ def test_real_bags_need_no_options(shared_data, tmp_path, bag, end):
     summary = replay(path, tmp_path, map_file=next(path.parent.glob("*.yaml")), report=False)
     assert summary["last_state"] == "tracking"
     assert math.dist(summary["last_pose"][:2], end) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("bag", "start", "end"),
+    [
+        ("birmingham_p3dx_ros1/trace0.bag", (19.7, 2.4, 0.92), (20.0, 3.1)),
+        ("mit_racecar/local_eval_8", (-54.7, 2.05, 2.15), (-55.0, 16.6)),
+    ],
+)
+def test_real_bags_on_outdated_maps_are_tracked_from_a_start(
+    shared_data, tmp_path, bag, start, end
+):
+    path = shared_data / "bags" / bag
+    options = {"map_file": next(path.parent.glob("*.yaml")), "report": False, "seed": 0}
+    summary = replay(path, tmp_path / "given", initial_pose=start, **options)
+    assert summary["states"]["lost"] == 0 and math.dist(summary["last_pose"][:2], end) < 0.3
+    unaided = replay(path, tmp_path / "unaided", **options)
+    assert not unaided["states"]["tracking"] or math.dist(unaided["last_pose"][:2], end) < 0.3

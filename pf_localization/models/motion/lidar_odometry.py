@@ -105,7 +105,7 @@ class LidarOdometry:
         """Each way's posterior. If the scan fits worse than usual, also from a coarse search."""
         local = (self.local_map.surfels, self.local_map.index)
         young = time - self._began < 2 * KEY[2] + CONFIRM_AFTER or self._key[1] == self._began
-        unconfirmed = 1.0 if young else 0.0 if aided else 0.1
+        unconfirmed = (0.3 if young else 0.0) if aided else (1.0 if young else 0.1)
 
         def fit(ways: FloatArray, starts: FloatArray) -> FloatArray:
             given = (*local, view.surfels, self.pose, ways)

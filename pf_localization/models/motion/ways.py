@@ -44,6 +44,7 @@ SCALE_ERROR = 0.02  # of the wheels' distance, at the least
 FAULT_DUTY = 0.2  # the share of the time for which wheels that have failed do so again
 FORGIVEN_AFTER = 60.0  # s over which the speed that they missed is forgotten
 LEAP_LASTS = 5.0  # s for which a leap in their speed casts doubt on them
+STANDING = 0.01  # m/s
 SLIPPING = 0.25  # m/s by which the wheels are off, over a second
 MOVER = 4000.0  # 1/m²: as much information as one person or cart can fake
 
@@ -69,14 +70,17 @@ class Ways:
         """A motion's components. `reported` is the wheels' step, if there is one."""
         wheels = self.wheels.predict(reported, seconds).components if reported else _NO_WAYS
         last = (self.shares, self._path, self._covariance, self._reported, self._seconds)
-        return _predict(wheels, reported or IDENTITY, seconds, *last)
+        if reported:
+            self._count_leaps(reported, seconds)
+        # Wheels that have turned smoothly are not doubted for differing from the path so far.
+        stands = reported is None or math.hypot(reported[0], reported[1]) < STANDING * seconds
+        suspect = stands or abs(self._leapt) > SLIPPING
+        return _predict(wheels, reported or IDENTITY, seconds, suspect, *last)
 
     def take(
         self, ways: FloatArray, fitted: FloatArray, reported: Pose | None, seconds: float
     ) -> Increment:
         """The step that the `ways` make together, once they are fitted to a scan."""
-        if reported:
-            self._count_leaps(reported, seconds)
         lately = max(math.hypot(*self._missed) - SLIPPING / 2, 0.0) + abs(self._leapt) / 2
         doubts = (FAULT_DUTY * self._worst_missed * seconds, lately * seconds)
         given = (reported or IDENTITY, reported is not None, doubts)
@@ -85,7 +89,7 @@ class Ways:
         )
         self._covariance, self._reported, self._seconds = covariance, given[0], seconds
         self._judge_wheels(reported or self._path[1], self._path[1], seconds, 1 - _unseen(weak))
-        self._leapt *= math.exp(-seconds / LEAP_LASTS - (weak / MOVER) ** 2)
+        self._leapt *= math.exp(-seconds / LEAP_LASTS - (1 - self.shares[-1]) * (weak / MOVER) ** 2)
         return Increment(step, covariance, drift)
 
     def _count_leaps(self, reported: Pose, seconds: float) -> None:
@@ -109,6 +113,7 @@ def _predict(
     wheels: FloatArray,
     reported: Pose,
     seconds: float,
+    suspect: bool,
     last_shares: FloatArray,
     last_path: tuple[Pose, Pose, Pose],
     last_covariance: FloatArray,
@@ -138,7 +143,7 @@ def _predict(
     if len(last_shares) == len(ways):
         for k in range(len(ways)):
             ways[k, SHARE] += MEMORY * (last_shares[k] - ways[k, SHARE])
-    for k in range(len(wheels)):
+    for k in range(len(wheels) * suspect):
         squared = (ways[k, MEAN] - kept[0]) ** 2 + (ways[k, MEAN + 1] - kept[1]) ** 2
         ways[k, SHARE] *= ABRUPT + math.exp(-squared / (2 * linear + JITTER**2))
     return ways
