@@ -26,7 +26,10 @@ from pf_localization import (
     load_map,
 )
 from pf_localization.models.motion.mixture import Motion
+from pf_localization.replay.bag import Bag
+from pf_localization.replay.run import replay
 from pf_localization.simulator.drive import Lidar, Scenario, simulate
+from pf_localization.simulator.recording import record
 from pf_localization.smc import resampling, sampling, steps
 from pf_localization.smc.particles import Particles
 
@@ -187,14 +190,17 @@ def like(good):
     return arrays(np.float64, shapes, elements=numbers).map(lambda array: array[()])
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_an_argument_of_the_wrong_kind_is_taken_or_refused(name):
-    call, good = CALLS[name]
+def spoil_each(call, good):
     call(**good)
     for argument in good:
         for value in WRONG:
             with suppress(LocalizationError):
                 call(**good | {argument: value})
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_an_argument_of_the_wrong_kind_is_taken_or_refused(name):
+    spoil_each(*CALLS[name])
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -274,6 +280,20 @@ def test_no_run_of_calls_that_are_each_valid_fails(grid, values, run):
 def test_what_could_be_misread_is_refused_with_its_cause(call, words):
     with pytest.raises(LocalizationError, match=words):
         call()
+
+
+def test_recording_reading_and_replaying_take_or_refuse_any_argument(tmp_path, monkeypatch):
+    def read(path, **arguments):
+        with Bag(path) as bag:
+            assert all(topic == "/scan" for topic, _, _ in bag.messages(**arguments))
+
+    monkeypatch.chdir(tmp_path)
+    drive = simulate(ROOM, Scenario(duration=0.3))
+    options = {"map_file": "drive/map.yaml", "seed": np.int64(1), "start": np.int64(0)}
+    options |= dict.fromkeys(["parameters", "initial_pose", "reference", "duration", "finished"])
+    spoil_each(record, {"drive": drive, "folder": "drive", "progress": abs})
+    spoil_each(read, {"path": "drive/bag", "topics": ["/scan"], "start_ns": 0, "stop_ns": 2**62})
+    spoil_each(replay, {"bag": "drive/bag", "out": "result", "report": False} | options)
 
 
 def test_a_bare_filter_names_a_map_without_free_space():

@@ -1,5 +1,6 @@
 """A recording of any kind as one stream of messages, in the order in which they were recorded."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+import numpy as np
 import yaml
 import zstandard
 from rosbags.serde import SerdeError
@@ -107,8 +109,12 @@ class Bag:
         self, topics: Collection[str], start_ns: int = 0, stop_ns: int = NEVER
     ) -> Iterator[tuple[str, int, Any]]:
         """The topic, record time (ns) and message of everything on `topics`."""
-        if isinstance(topics, str):
-            topics = [topics]
+        if not isinstance(topics, Collection) or getattr(topics, "ndim", 1) != 1:
+            raise LocalizationError(f"topics must be a list of names, not {topics!r}")
+        for limit in (start_ns, stop_ns):
+            if not isinstance(limit, int | float | np.integer) or not abs(limit) < math.inf:
+                raise LocalizationError(f"a record time must be a number of ns, not {limit!r}")
+        topics = [topics] if isinstance(topics, str) else list(map(str, topics))
         for time_ns, channel, data in self.records(topics, int(start_ns), int(stop_ns)):
             if (message := self.decode(channel, data)) is not None:
                 yield channel.topic, time_ns, message

@@ -8,9 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pf_localization.analysis.drive_analysis import DriveAnalysis
 from pf_localization.analysis.map_changes.sightings import TO_DRAW, TO_FIND
 from pf_localization.analysis.map_findings import map_change_findings
+from pf_localization.checks import require, require_function
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import Pose
 from pf_localization.inputs.map_keeper import require_walls
@@ -72,6 +75,11 @@ def replay(
         LocalizationError: On bad input. Earlier results in `out` are then left as they were.
     """
     began = time.perf_counter()
+    for switch in (report, progress):
+        require(switch, (int, np.bool_), "True or False for report and progress")
+    require(prepared, (PreparedMap, type(None)), "a PreparedMap")
+    if finished is not None:
+        require_function(finished, "finished")
     given = arguments.given_parameters(parameters, seed)
     settings = Parameters().updated(given)
     initial_pose = arguments.start_pose(initial_pose)

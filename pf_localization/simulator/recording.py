@@ -19,7 +19,7 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from pf_localization.checks import require
+from pf_localization.checks import require, require_function
 from pf_localization.errors import LocalizationError
 from pf_localization.geometry.se2 import yaw_to_quaternion
 from pf_localization.maps.map_file import save_map
@@ -56,6 +56,7 @@ def record(
         LocalizationError: If that would overwrite a file that this function did not write.
     """
     require(drive, Drive, "a drive from simulate")
+    require_function(progress, "progress")
     folder = user_path(folder)
     if not math.isfinite(drive.scenario.duration):
         raise LocalizationError("a drive needs a finite duration to be recorded")

@@ -80,3 +80,11 @@ def test_a_degenerate_cloud_is_resampled_at_the_interval_and_to_the_kld_size():
         assert cloud.resampled == due
     assert len(cloud.particles) == kld_sample_size(100, 0.05, 0.99) > 1000
     assert set(cloud.particles.states[:, 0]) == set(places[:100, 0])
+
+
+def test_a_pose_of_nan_reads_nothing_outside_the_map():
+    models, scan = models_for(True), Scan.from_points(ROOM)
+    hypothesis = Hypothesis((np.nan, np.nan, np.nan), np.eye(3), 0.0)
+    hypothesis.weigh(models, Things(scan, np.ones(len(scan)), 1.0))
+    assert hypothesis.counts.confirmed == 0
+    assert models.matcher.match(scan, hypothesis.pose, IDENTITY, np.eye(3)).support == 0
