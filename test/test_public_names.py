@@ -313,6 +313,16 @@ def test_after_a_leap_of_the_odometry_or_the_clock_the_robot_is_where_it_was(odo
     assert estimate.state is State.TRACKING and estimate.pose == pytest.approx(HERE, abs=0.06)
 
 
+@pytest.mark.parametrize("leaping", ["clock", "odometry"])
+def test_leaps_while_the_lidar_is_covered_leave_a_covariance_that_can_be_inverted(leaping):
+    localizer = started(parameters=SEEDED)
+    for step in range(1, 6):
+        given = (None, 1.7e9 * step) if leaping == "clock" else ((1e7 * step, 4e6, 1), step)
+        assert_sound(estimate := localizer.update(Scan.from_points([]), *given))
+        assert estimate.pose is None or np.linalg.cond(estimate.covariance) < 1e10
+    assert_sound(localizer.update(room_scan(), *given))
+
+
 def test_a_scan_cannot_be_spoiled_after_its_check():
     scan = Scan(beams := np.ones((3, 4)))
     beams[:] = NAN
