@@ -37,6 +37,7 @@ class Belief:
         self.things = 0.0  # in the local map
         # How far the best place that is not held stays behind a perfect fit at the prior `far`.
         self._behind = 0.0
+        self._look_alikes = 1  # the most that have been held at once since the last track
 
     @property
     def elsewhere(self) -> float:
@@ -95,7 +96,7 @@ class Belief:
             self.hypotheses and self.hypotheses[0].log_weight > self.elsewhere
         ):
             return True
-        return self.unsearched > known + math.log((1 - priors.SURE) / 2)
+        return self.unsearched > known + math.log((1 - priors.SURE) / 2 / self._look_alikes)
 
     # What happens to the robot
 
@@ -160,8 +161,13 @@ class Belief:
             self.give_up()
         if not self.tracked and self.hypotheses:
             best = self.hypotheses[0]
-            if self.shares(self.unsearched, self._doubt(best))[0] >= priors.SURE:
-                self.tracked, best.was_tracked = best, True
+            # Of many places that fitted as well, one may go on doing so by luck.
+            close = max(best.log_weight - priors.LOOK_ALIKE, self.elsewhere + priors.LOOK_ALIKE)
+            alike = sum(each.log_weight > close for each in self.hypotheses)
+            self._look_alikes = max(self._look_alikes, alike)
+            luck = self._look_alikes if best.log_prior < self.far + priors.OVERRULED else 1
+            if (1 - self.shares(self.unsearched, self._doubt(best))[0]) * luck <= 1 - priors.SURE:
+                self.tracked, best.was_tracked, self._look_alikes = best, True, 1
 
     def _doubt(self, best: Hypothesis) -> float:
         """The weight of a wrong pose or map. It only keeps a track from starting."""

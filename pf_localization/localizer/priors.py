@@ -3,6 +3,7 @@
 # The state
 SURE = 0.99  # the share of the belief from which one hypothesis is tracked
 HOLDS = 0.5  # and the share under which it no longer is
+LOOK_ALIKE = 2.0  # odds within which places fit equally well
 NEGLIGIBLE = 10.0  # odds against a hypothesis at which it is dropped
 MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with particles
 
