@@ -20,6 +20,7 @@ from pf_localization.models.scan import Scan
 from pf_localization.models.timed_scan import TimedScan
 
 UNKNOWN_CLOCK = 0.07  # s; the standard deviation of a stamp's error, until the drive shows it
+NEGLIGIBLE = (0.007, 0.003)  # m and rad: errors that add little to those of any map
 SPEED_SPAN = 0.1  # s over which the base's speed is taken
 
 _TRAVEL = attrgetter("calibrator.values.fit.travel")
@@ -88,6 +89,8 @@ class Corrections:
     def find_attachments(self, lidar: Lidar, wheels: Wheels, is_mapped: IsMapped) -> None:
         """In the scan that `observe` was last given, once it has been placed on the map."""
         assert lidar.raw
+        if lidar.attachments.is_resting(lidar.raw.start):
+            return
         odometry = wheels.at(lidar.raw.middle - lidar.timing.offset)
         if lidar.attachments.learn(lidar.raw, odometry, is_mapped):
             sensor_faults.tell_of_attachments(lidar, self._notifier)
@@ -117,6 +120,9 @@ class Corrections:
         seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)
         (x, y, turn), share = between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN
         ahead, left, askew = values.likely_error if lidar.mounting else IDENTITY
+        shift = math.hypot(share * x, share * y, ahead, left)
+        if shift < NEGLIGIBLE[0] and math.hypot(share * turn, askew) < NEGLIGIBLE[1]:
+            return estimate
         cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
         errors = np.array(  # in the map frame
             (

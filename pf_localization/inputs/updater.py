@@ -120,8 +120,11 @@ class Updater:
         track, time = self.track, held.time
         if self._odometry.absent or self._by_scans.wheels_are_wrong:
             track, time = self._by_scans, lidar.timing.middle_of(timed)
+        is_new = lidar.latest is None
         lidar.latest = UsedScan(held.time, time, self.corrections.scan(lidar, timed, track, time))
         scans = recent_scans(self._queue.lidars.values(), track, lidar.latest)
+        if is_new and len(scans) > 1 and localizer.state is State.SEARCHING:
+            self._start_again(localizer, held.arrival)
         scan = joined(scans)
         estimate = self._localize(localizer, lidar, scan, time, held.arrival)
         if len(scans) > 1 and choose_lidars(scans, localizer, estimate, self._notifier):
@@ -169,7 +172,7 @@ class Updater:
         return corrections.widened(estimate, lidar, track, time, reported) if odometry else estimate
 
     def _start_again(self, localizer: Localizer, arrival: float) -> None:
-        """What stood in the way of a pose may have been a lidar that is now left out."""
+        """Other lidars are now in use. What stood in the way of a pose may have been a poor one."""
         if localizer.state is not State.TRACKING:
             localizer.search_globally()
             self._poses.map_changed(arrival)

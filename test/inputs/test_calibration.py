@@ -190,6 +190,13 @@ def test_a_trolley_in_view_is_dropped():
     assert run.results[0].estimate.fit < 0.97 < run.results[-1].estimate.fit
 
 
+def test_a_clock_that_steps_after_all_is_known_is_followed():
+    run = drive(105)
+    for event in run.on("/scan", 80.0):
+        event.restamp(0.1)
+    assert run.play().told() == ["clock_offset"]
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "unit", "zero"),
     [("t", "<u4", 1e-9, "start"), ("time", "<f4", 1.0, "end"), ("timestamp", "<f8", 1.0, "epoch")],

@@ -24,8 +24,12 @@ BEARINGS = 360
 STEP = (0.25, 0.2)  # m or rad of motion between two views that are compared
 SAME_RANGE = (0.07, 0.02)  # m, plus this share of the range
 MIN_WITNESSES = 3  # bearings whose ranges changed just as the motion says
-SURE, LASTING = 3, 8  # comparisons after which a bearing's return is dropped, and is reported
+SURE, LASTING = 3, 8  # comparisons after which a return is dropped, and the floor is reported
+FIXED = 20  # and after which anything else is: people keep pace for a few metres
 NOTABLE = 10  # bearings
+REST = (
+    2.0  # s without a look, after a comparison that shows the motion and nothing travelling along
+)
 
 _UNSEEN, _ON_SURFACE, _SEEN_THROUGH = range(3)
 _ANGLES = ((np.arange(BEARINGS) + 0.25) / BEARINGS - 0.5) * TAU
@@ -52,6 +56,7 @@ class Attachments:
         self._floor: Floor | None = None
         self._floor_count = 0
         self._view: _View | None = None
+        self._clear_at = -math.inf  # s
 
     @classmethod
     def warm_up(cls, scan: TimedScan) -> None:
@@ -70,8 +75,12 @@ class Attachments:
     @property
     def lasting_share(self) -> float:
         """Of the full circle, that has travelled along for some metres; 0 if it is negligible."""
-        count = np.count_nonzero(self._counts >= LASTING) if self._surest >= LASTING else 0
+        count = np.count_nonzero(self._counts >= FIXED) if self._surest >= FIXED else 0
         return count / BEARINGS if count >= NOTABLE else 0.0
+
+    def is_resting(self, time: float) -> bool:
+        """Whether `learn` need not be given a scan from this time."""
+        return 0 <= time - self._clear_at < REST
 
     def learn(self, scan: TimedScan, odometry: Pose, is_mapped: IsMapped) -> bool:
         """Compare the scan with an earlier one. True if there is something lasting to tell."""
@@ -85,6 +94,8 @@ class Attachments:
         steps = (between(last.pose, pose), between(pose, last.pose))
         travelled, count, witnessed = _compare(last.ranges, view.ranges, _RAYS, *steps)
         self._surest = _tally(view.ranges, travelled, witnessed, self._ranges, self._counts)
+        if witnessed and count < MIN_WITNESSES and self._surest < SURE and not self._floor:
+            self._view, self._clear_at = None, scan.start
         if self._floor or count >= LEAST_RETURNS:
             ends = _RAYS * view.ranges[:, None]
             floor = floor_through(ends[travelled])
@@ -206,7 +217,7 @@ def _tally(
         elsewhere = abs(gap) > _tolerance(new)
         # In front of one that is known, it is a person who keeps pace.
         if witnessed and travelled[bearing] and not (elsewhere and counts[bearing] >= SURE):
-            counts[bearing] = 1 if elsewhere else min(counts[bearing] + 1, 2 * LASTING)
+            counts[bearing] = 1 if elsewhere else min(counts[bearing] + 1, FIXED + 2 * SURE)
             ranges[bearing] += gap / counts[bearing]
         highest = max(highest, counts[bearing])
     return highest

@@ -5,7 +5,6 @@ import math
 from pf_localization.geometry.se2 import Pose, between, is_near, wrap_angle
 from pf_localization.models.calibration.least_squares import (
     GROSS,
-    LAG,
     TURNING,
     Fit,
     best_lag,
@@ -23,11 +22,14 @@ WINDOW_SECONDS = (0.15, 1.0)  # but it lasts at least so long, and ends after so
 LEAST_MOTION, MOST_MOTION = (0.03, 0.03), (1.5, 0.8)  # m and rad in a window that is used
 # A window like the last says nothing about the clock. Once the rest is known, few are used.
 STEADY, STEADY_AFTER, STEADY_ONE_IN = (0.1, 0.1), 30, 3  # m/s and rad/s; windows; of those
+# Once all is known, windows only watch for a change, and few are used until one is not as expected.
+KNOWN, WATCH_ONE_IN = (0.004, 0.006), 5  # s and m: standard deviations of the lag and the position
+UNEXPECTED, ALERT_FOR = (0.06, 0.03), 3  # m and rad by which a window misses; windows
 REFIT_SHARE, REFIT_AT_LATEST = 0.2, 20  # of the windows that must be new for another fit; windows
 LEAST_OVERLAP = 0.25  # of a pair that is used
 POOR_OVERLAP = 0.7  # of the usual one; below it, other starts are tried too
 AGREED = 2.0  # m of agreement, after which a reversal is the wheels' fault
-RECENT, NEW_LAG = 60, 12.0  # windows, and the nats by which they must favour a distant lag
+RECENT, NEW_LAG = (20, 60), 12.0  # windows, and the nats by which they must favour a distant lag
 ASKEW = 6  # windows in a row that go another way than the wheels, as after a knock to the lidar
 TELLING_TURN = 0.02  # rad in one sweep, from which the beams' order shows
 LEAST_OFFSET = 0.003  # s; a smaller one is not worth correcting
@@ -41,10 +43,11 @@ class Calibrator:
         self.agreed = False  # whether the lidar and the wheels have been seen to go the same way
         self.wheels_reversed = False  # whether they have since gone opposite ways
         self._orders, self._windows = OrderTrials(), Windows()
-        self._fitted = self._steady = self._askew = 0  # counts of windows
+        self._fitted = self._skippable = self._askew = self._alert = 0  # counts of windows
         self._first: tuple[TimedScan, Pose] | None = None  # of the open window, and the wheels then
         self._speeds: Pose = (0.0, 0.0, 0.0)  # in the last window
         self._usual_overlap = 1.0
+        self._orders_lag = 0.0  # s, when the trials of the beams' order last started over
 
     def timing(self, scan: TimedScan, order: SweepOrder | None = None) -> Timing:
         """When the scan's beams were measured. The lag is that of the sweep's middle."""
@@ -61,13 +64,15 @@ class Calibrator:
 
     def observe(self, scan: TimedScan, wheels: Wheels, exact: bool = False) -> bool:
         """True if the values may have changed. The scans' own motion shows only their order."""
-        windows, pose = self._windows, wheels.at(scan.middle - self.values.lag)
+        windows = self._windows
         if windows.is_due(scan.middle):
             windows.read_wheels(wheels, scan.middle)
+        seconds = scan.start - self._first[0].start if self._first else 0.0
+        if 0 < seconds < WINDOW_SECONDS[0]:
+            return False
+        pose = wheels.at(scan.middle - self.values.lag)
         first, first_pose = self._first or (scan, pose)
-        seconds = scan.start - first.start
-        is_open = seconds < WINDOW_SECONDS[1] and is_near(first_pose, pose, *WINDOW)
-        if seconds > 0 and (is_open or seconds < WINDOW_SECONDS[0]):
+        if 0 < seconds < WINDOW_SECONDS[1] and is_near(first_pose, pose, *WINDOW):
             return False
         self._first = (scan, pose)
         if seconds <= 0 or not self._is_telling(reported := between(first_pose, pose), seconds):
@@ -82,6 +87,8 @@ class Calibrator:
         self._try_orders(first, scan, wheels, match.step)
         windows.add(first.middle, scan.middle, match.step, match.information)
         self._count_askew(match.step, expected)
+        as_expected = is_near(match.step, expected, *UNEXPECTED)
+        self._alert = max(self._alert - 1, 0) if as_expected else ALERT_FOR
         due = min(REFIT_SHARE * len(windows), REFIT_AT_LATEST) if self.agreed else len(windows) / 10
         opposed = match.step[2] * expected[2] < -(TURNING**2)  # as for a mirrored lidar
         if windows.added - self._fitted < due and self._askew != ASKEW and not opposed:
@@ -96,10 +103,13 @@ class Calibrator:
             return False
         last, self._speeds = self._speeds, (step[0] / seconds, step[1] / seconds, step[2] / seconds)
         settled = self.agreed and len(self._windows) >= STEADY_AFTER and not self._askew
-        if settled and is_near(last, self._speeds, *STEADY) and abs(step[2]) < WINDOW[1] / 2:
-            self._steady += 1
-            return self._steady % STEADY_ONE_IN == 0
-        return True
+        if not settled:
+            return True
+        known = self.values.lag_sigma < KNOWN[0] and self.values.shift_sigma < KNOWN[1]
+        steady = is_near(last, self._speeds, *STEADY) and abs(step[2]) < WINDOW[1] / 2
+        one_in = WATCH_ONE_IN if known and not self._alert else STEADY_ONE_IN if steady else 1
+        self._skippable += one_in > 1
+        return self._skippable % one_in == 0
 
     def _pair(
         self, first: TimedScan, last: TimedScan, wheels: Wheels, order: SweepOrder | None = None
@@ -142,12 +152,15 @@ class Calibrator:
             if lately.turned and not lately.reversed:
                 windows.keep_only(ASKEW)
             self.wheels_reversed |= lately.turned and lately.reversed
-        distant, lead = best_lag(windows, windows.latest(RECENT), last)
-        if lead > NEW_LAG:  # too far off for Gauss-Newton steps, or the clock has stepped
-            windows.keep_only(RECENT)
-            lag = distant
+        for count in RECENT:
+            distant, lead = best_lag(windows, windows.latest(count), last)
+            if lead > NEW_LAG:  # too far off for Gauss-Newton steps, or the clock has stepped
+                windows.keep_only(count)
+                lag = distant
+                break
         values = Values(solved(windows, windows.latest(), last, lag))
-        if abs(values.fit.values[LAG] - last.values[LAG]) > 10 * LEAST_OFFSET:
+        if abs(values.lag - self._orders_lag) > max(10 * LEAST_OFFSET, 2 * values.lag_sigma):
+            self._orders_lag = values.lag
             self._orders.start_over()
         if self.agreed and values.reversed:
             return

@@ -11,6 +11,7 @@ from pf_localization.models.timed_scan import AS_LISTED, AT_ONCE, SweepOrder, Ti
 SEAMS = 16  # places around the circle at which a sweep may begin
 FULL_CIRCLE = 0.9  # of a turn; a narrower view begins at its edge
 MAX_TRIALS = 24  # in one round
+FAIR_TRIALS = 3  # after so many, an order must lead the one in use to stay in
 FIRST_PAUSE, LONGEST_PAUSE = 100, 1000  # turns from one round to the next; it doubles
 CLEARLY_BETTER = 0.15  # overlap, summed over trials, by which an order must lead another
 
@@ -46,6 +47,8 @@ class OrderTrials:
         if scores.get(in_use, least) <= least:
             in_use = self._learned = best
         least = scores[best] - CLEARLY_BETTER / self._turns
+        if self._turns >= FAIR_TRIALS:
+            least = max(least, scores[in_use])
         self._scores = {
             order: score for order, score in scores.items() if score > least or order == in_use
         }

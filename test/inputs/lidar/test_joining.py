@@ -22,7 +22,7 @@ def test_it_hardly_delays_the_first_pose_and_costs_no_accuracy(start):
     alone = Run(duration=5).play(start=start)
     found = next(alone.time_of(result) for result in alone.results if result.estimate.pose)
     run = with_a_low_lidar("twin_rooms").play(start=start)
-    run.assert_tracks(found + 1.0)
+    run.assert_tracks(found + 0.3)
     assert run.errors(2.0)[:, 0].mean() < alone.errors(2.0)[:, 0].mean() + 0.003
     assert "lidar_left_out:low" in [notice.kind for notice in run.notices]
     assert len(run.results[-1].estimate.points) <= 360
