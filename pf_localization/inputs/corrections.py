@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose, invert
+from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose, invert, is_near
 from pf_localization.inputs import sensor_faults
 from pf_localization.inputs.lidar.attachments import IsMapped
 from pf_localization.inputs.lidar.pairing import HeldScan, ScanQueue
@@ -20,7 +20,9 @@ from pf_localization.models.scan import Scan
 from pf_localization.models.timed_scan import TimedScan
 
 UNKNOWN_CLOCK = 0.07  # s; the standard deviation of a stamp's error, until the drive shows it
-NEGLIGIBLE = (0.007, 0.003)  # m and rad: errors that add little to those of any map
+# The share of clock offsets at which the lidar's stamps are the right ones. No drive can tell.
+ODOMETRY_AT_FAULT = 0.1
+NEGLIGIBLE = (0.006, 0.003)  # m and rad: errors that add little to those of any map
 SPEED_SPAN = 0.1  # s over which the base's speed is taken
 
 _TRAVEL = attrgetter("calibrator.values.fit.travel")
@@ -118,16 +120,19 @@ class Corrections:
             return estimate
         timing, values = lidar.timing, lidar.calibrator.values
         seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)
-        (x, y, turn), share = between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN
-        ahead, left, askew = values.likely_error if lidar.mounting else IDENTITY
-        shift = math.hypot(share * x, share * y, ahead, left)
-        if shift < NEGLIGIBLE[0] and math.hypot(share * turn, askew) < NEGLIGIBLE[1]:
+        errors = [  # one standard deviation of each, in the base frame
+            _scaled(between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN),
+            values.likely_error if lidar.mounting else IDENTITY,
+        ]
+        if timing.offset not in (0.0, timing.duration):
+            carried = between(now, wheels.at(time - timing.offset))
+            errors.append(_scaled(carried, math.sqrt(ODOMETRY_AT_FAULT)))
+        if all(is_near(error, IDENTITY, *NEGLIGIBLE) for error in errors):
             return estimate
         cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
-        errors = np.array(  # in the map frame
-            (
-                (share * (cos * x - sin * y), share * (sin * x + cos * y), share * turn),
-                (cos * ahead - sin * left, sin * ahead + cos * left, askew),
-            )
-        )
-        return replace(estimate, covariance=estimate.covariance + errors.T.dot(errors))
+        on_map = np.array([(cos * x - sin * y, sin * x + cos * y, turn) for x, y, turn in errors])
+        return replace(estimate, covariance=estimate.covariance + on_map.T.dot(on_map))
+
+
+def _scaled(step: Pose, share: float) -> Pose:
+    return share * step[0], share * step[1], share * step[2]

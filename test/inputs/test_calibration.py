@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pipeline_harness import Run, cloud_message
 
-from benchmarks.integrity import run_episode
+from benchmarks.integrity import grade, run_episode
 from pf_localization.inputs import sensor_faults
 from pf_localization.localizer.estimate import State
 from pf_localization.simulator import messages
@@ -70,6 +70,16 @@ def test_the_correction_of_a_clock_in_a_turn_is_not_taken_for_slip(seed):
     assert {"late_clock", "stamped_at_end"} & set(episode.troubles)
     episode.scenario = replace(episode.scenario, duration=16.0)
     assert run_episode(episode).misleading == 0
+
+
+def test_the_covariance_allows_that_the_wrong_clock_is_the_odometrys():
+    run = drive()
+    for event in run.on("/tf"):
+        event.restamp(-0.4)
+    late = run.play().during(20, 29)
+    grades = [grade(result.estimate, run.truth(run.time_of(result))) for result in late]
+    assert max(each.error for each in grades) > 0.3
+    assert not any(each.misleading for each in grades)
 
 
 def test_calibrate_false_believes_the_stamps():
