@@ -27,9 +27,7 @@ MIN_WITNESSES = 3  # bearings whose ranges changed just as the motion says
 SURE, LASTING = 3, 8  # comparisons after which a return is dropped, and the floor is reported
 FIXED = 20  # and after which anything else is: people keep pace for a few metres
 NOTABLE = 10  # bearings
-REST = (
-    2.0  # s without a look, after a comparison that shows the motion and nothing travelling along
-)
+REST = 1.0  # s without a look, once the motion is borne out and nothing travels along
 
 _UNSEEN, _ON_SURFACE, _SEEN_THROUGH = range(3)
 _ANGLES = ((np.arange(BEARINGS) + 0.25) / BEARINGS - 0.5) * TAU
