@@ -273,8 +273,9 @@ class Localizer:
             return self._coasting[:2] if self._coasting and coasting else (None, None)
         pose, covariance = self._moved.applied(tracked.pose, tracked.covariance)
         # Nav2 ignores the covariance, and off the map nothing will narrow it again.
-        variance = covariance[0, 0] + covariance[1, 1]
-        self._too_uncertain = tracked.off_map and variance > p.max_uncertainty**2
+        sigma = math.sqrt(covariance[0, 0] + covariance[1, 1])
+        blind = sigma > priors.BLIND and np.linalg.eigvalsh(covariance[:2, :2])[0] > priors.BLIND**2
+        self._too_uncertain = blind or (tracked.off_map and sigma > p.max_uncertainty)
         if self._too_uncertain:
             return None, None
         if p.refine_pose:

@@ -3,6 +3,7 @@
 # The state
 SURE = 0.99  # the share of the belief from which one hypothesis is tracked
 HOLDS = 0.5  # and the share under which it no longer is
+BLIND = 3.0  # m of σ in every direction from which a pose is none, even on the map
 LOOK_ALIKE = 2.0  # odds within which places fit equally well
 NEGLIGIBLE = 10.0  # odds against a hypothesis at which it is dropped
 MAX_HYPOTHESES, MAX_CLOUDS = 32, 4  # that are followed, and of those with particles
@@ -44,7 +45,7 @@ FULL_VIEW = 20.0  # things from which it does so in full: a few may all be peopl
 DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows more
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
 SHIFTED = 0.14  # m from where it is expected, beyond its uncertainty, past which a thing has moved
-SETTLED = 0.9  # the share of the places along an uncertain axis that a match must hold
+SETTLED = 0.8  # the share of the places along an uncertain axis that a match must hold
 SHIFTED_TOGETHER = 5.0  # the odds against things being moved as one, as racks are
 BENT = 4.6  # the evidence of one scan for a turned pose nearby, from which it is taken
 REALIGN_EVERY = 0.5  # m between the looks for such a pose, while scans fit badly

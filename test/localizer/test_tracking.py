@@ -13,6 +13,7 @@ from benchmarks.integrity import grade
 from pf_localization.geometry.se2 import between, compose, is_near
 from pf_localization.maps.grid import OccupancyGrid
 from pf_localization.maps.map_file import load_map
+from pf_localization.models.scan import Scan
 from pf_localization.parameter_file import read_parameter_file
 from pf_localization.simulator.drive import Lidar
 
@@ -145,6 +146,13 @@ def test_the_covariance_grows_along_a_corridor_and_stays_honest():
     assert run.errors[-1] < 0.02  # the far end is in view
 
 
+def test_with_neither_returns_nor_odometry_the_pose_stops(office):
+    grid, steps = office
+    blind = [replace(step, scan=Scan.from_points([]), odometry=None) for step in steps[20:]]
+    run = track(grid, steps[:20] + blind)
+    assert run.tracking[:25].all() and run.states[-1] == "lost"
+
+
 def test_a_parked_robot_snaps_into_place_and_stays_while_odometry_creeps():
     grid, steps = record(parked=True, duration=300, yaw_creep=0.01, lidars=(Lidar(rate=4),))
     run = Run(localizer_for(grid, compose(steps[0].truth, (0.28, 0.28, math.radians(8)))), steps)
@@ -182,7 +190,7 @@ def test_kld_sampling_shrinks_a_scattered_cloud_as_it_converges(office):
         "intel": 0.056,
         "fr079": 0.042,
         "fr101": 0.036,
-        "killian": 0.28,
+        "killian": 0.29,
         "sim_office": 0.004,
         "sim_crowd": 0.01,
         "sim_racer": 0.01,

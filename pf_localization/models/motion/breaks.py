@@ -11,7 +11,7 @@ HALF_SURE = 2.0  # m of compared surface at which half of its change counts
 # The nats for a break, by how much of the view has changed. People stay under 0.15, a carry from
 # one corridor to another gives 0.2 to 0.4, and so may a jolt that points the lidar at the floor.
 CHANGES = (0.0, 0.1, 0.2, 0.25, 0.4, 0.5, 1.0)
-NATS = (-20.0, -17.0, 1.0, 3.5, 6.5, 10.5, 40.0)
+NATS = (-20.0, -17.0, 2.0, 5.0, 7.0, 10.5, 40.0)
 # Log probabilities from which the local map is begun anew, and from which the pose is given up.
 SUSPECTED_BREAK, CLEAR_BREAK = -16.0, math.log(0.5)
 

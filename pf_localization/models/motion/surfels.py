@@ -18,6 +18,7 @@ from pf_localization.models.scan import SPACING, Scan
 X, Y, FROM_X, FROM_Y, NORMAL_X, NORMAL_Y, ROUND, COLUMNS = range(8)
 GRAZING = 0.05  # rad; points that line up so nearly with a beam are an edge and its background
 CORNER = 0.05  # m by which a surfel stands out from its neighbours, if it is one
+ONE_THING = 8  # surfels
 BEARINGS = 256  # directions in which a view knows how far it is free
 CLEARANCE = (0.12, 0.01)  # m, and per m of range, by which a point must be inside free space
 
@@ -44,8 +45,13 @@ def is_in_free_space(view: View, x: float, y: float) -> bool:
 
 @kernel
 def count_contradictions(view: View, other: View, pose: Pose) -> int:
-    """The surfels of each view that the other saw past. `other` is at `pose` in the first."""
-    return _seen_past(view, other, pose) + _seen_past(other, view, between(pose, IDENTITY))
+    """The surfels of each view that the other saw past. `other` is at `pose` in the first.
+
+    One thing that only comes or only goes, as a hand over the lidar does, is left out.
+    """
+    come, gone = _seen_past(view, other, pose), _seen_past(other, view, between(pose, IDENTITY))
+    one_sided = ((come - gone) / (come + gone + 1e-9)) ** 4
+    return round(come + gone - one_sided * min(come + gone, ONE_THING))
 
 
 @helper
