@@ -4,7 +4,7 @@ import pytest
 
 from pf_localization.localizer import priors
 from pf_localization.localizer.evidence import best_evidence, log_evidence
-from pf_localization.models.motion.breaks import log_break
+from pf_localization.models.motion.breaks import BreakDetector
 from pf_localization.models.sensor.fit import Counts
 
 
@@ -20,7 +20,7 @@ def test_walls_speak_for_a_place_and_new_things_and_beams_through_walls_against_
 
 
 def test_no_amount_of_it_outweighs_an_unbroken_track():
-    assert best_evidence(10_000) < priors.AFTER_BREAK - log_break(150, 150, 0, 0.1)
+    assert best_evidence(10_000) < priors.AFTER_BREAK - BreakDetector().log_break(150, 150, 0, 0.1)
 
 
 def test_a_thing_counts_most_on_its_wall_less_beside_it_and_against_a_place_in_the_open():

@@ -51,7 +51,7 @@ class LidarOdometry:
         self._time: float | None = None
         self._age = 0.0  # m of travel, and more for drift: it sets when surfels are forgotten
         self._drifted = 0.0  # m that have not aged the local map yet
-        self._overlap = 0.8  # the share of a scan that usually lies on the local map
+        self._breaks = breaks.BreakDetector()
         self._period = 0.0  # s between scans, on average
         self.view = view_of(Scan(np.empty((0, 4))))  # of the last scan
         self.restart()
@@ -94,8 +94,6 @@ class LidarOdometry:
         self._odometry, self._time, self.pose = odometry, time, compose(self.pose, step)
         self.travel += math.hypot(step[0], step[1])
         self._drifted += math.hypot(drift[0], drift[1])
-        if len(self.local_map) and len(view.surfels):
-            self._overlap += 0.3 * (float(best[AGREEING]) / len(view.surfels) - self._overlap)
         information, is_key = best[INFORMATION:].reshape(3, 3), self._remember(view, time)
         return ScanMotion(
             self.pose, information, self.run, increment, log_break, is_key, self.ways.slipping
@@ -113,7 +111,7 @@ class LidarOdometry:
 
         fitted = fit(ways, ways[:, MEAN:COVARIANCE])
         agreeing = fitted[fitted[:, SHARE].argmax(), AGREEING]
-        if not len(self.local_map) or agreeing >= 0.8 * self._overlap * len(view.surfels):
+        if not len(self.local_map) or agreeing >= 0.8 * self._breaks.overlap * len(view.surfels):
             return fitted
         even = ways.copy()
         even[:, SHARE] = 1.0
@@ -144,8 +142,8 @@ class LidarOdometry:
             fitted[:, SHARE] -= NATS_PER_CONTRADICTION * counts
             best = int(fitted[:, SHARE].argmax())
             count = int(counts[best])
-        agreeing, expected = float(fitted[best, AGREEING]), self._overlap * len(view.surfels)
-        return fitted[best], breaks.log_break(agreeing, expected, count, abs(time - last_time))
+        counted = (len(view.surfels), float(fitted[best, AGREEING]), count)
+        return fitted[best], self._breaks.log_break(*counted, abs(time - last_time))
 
     def _remember(self, view: View, time: float) -> bool:
         if not len(view.surfels):
