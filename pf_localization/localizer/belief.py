@@ -173,6 +173,7 @@ class Belief:
         """The weight of a wrong pose or map. It only keeps a track from starting."""
         trust = min(best.log_prior - self.far, priors.GIVEN_POSE + priors.EXACT_POSE)
         wrong = self.far + trust - priors.RIGHT_MAP + log_coverage(best.counts)
+        wrong -= max(priors.CABIN - self.things, 0.0)  # a lift's cabin says nothing of the map
         return max(wrong, self.elsewhere + best.missing if best.missing else -math.inf)
 
     def give_up(self) -> None:

@@ -18,7 +18,7 @@ PLACEHOLDER = 2.0  # of a given (0, 0, 0), which programs send when they know no
 SAVED_POSE = 30.0  # of the pose before a restart, less what its scan says of a break
 AFTER_BREAK = 2.0  # of the place where the robot was before a break
 # and for a tracked pose
-UNBROKEN_TRACK = 17.0  # the most odds that it has over "somewhere else"
+UNBROKEN_TRACK = 22.0  # the most odds that it has over "somewhere else"
 OVERRULED = 5.0  # the odds of a given pose over it
 FADING = 1.0  # what its rivals lose for each m that it holds
 EDIT = 0.8  # the share of its confirmed things that a new map keeps, if it is the same place
