@@ -71,7 +71,13 @@ class Belief:
     @property
     def scale(self) -> float:
         """The m on the map for each m in the world."""
-        return self.tracked.distortion.scale if self.tracked else 1.0
+        return trusted.scale if (trusted := self.trusted) else 1.0
+
+    @property
+    def trusted(self) -> Hypothesis | None:
+        """The tracked hypothesis, or else a heaviest one that somebody has vouched for."""
+        vouched = (h for h in self.hypotheses[:1] if h.log_prior > self.far + priors.OVERRULED)
+        return self.tracked or next(vouched, None)
 
     def particles(self, models: Models) -> Particles | None:
         """The leading hypotheses' clouds, each weighted as its hypothesis is."""
@@ -171,7 +177,7 @@ class Belief:
 
     def _doubt(self, best: Hypothesis) -> float:
         """The weight of a wrong pose or map. It only keeps a track from starting."""
-        trust = min(best.log_prior - self.far, priors.GIVEN_POSE + priors.EXACT_POSE)
+        trust = min(best.log_prior - self.far, priors.GIVEN_POSE + priors.EXACT_POSE / 2)
         wrong = self.far + trust - priors.RIGHT_MAP + log_coverage(best.counts)
         wrong -= max(priors.CABIN - self.things, 0.0)  # a lift's cabin says nothing of the map
         return max(wrong, self.elsewhere + best.missing if best.missing else -math.inf)

@@ -21,9 +21,14 @@ from pf_localization.localizer.priors import (
     CABIN,
     FIX_OUTLIERS,
     FIXES_REMEMBERED,
+    MAX_SCALE_ERROR,
     REALIGN_EVERY,
+    RESCALE_EVERY,
+    ROUGH,
+    SCALE_KNOWN,
     SHIFTED,
 )
+from pf_localization.localizer.rescaling import better_scale
 from pf_localization.models.matching.local_search import BASIN, coarse_poses_near
 from pf_localization.models.matching.proposal import MotionPrior, ScanMatchedProposal
 from pf_localization.models.matching.scan_matching import Match
@@ -58,6 +63,8 @@ class Hypothesis:
         self.pose, self.covariance, self.log_prior = pose, covariance, log_prior
         self.counts, self.evidence = Counts(0.0, 0.0, 0.0, 0.0), 0.0
         self.distortion, self._realigned_at = Distortion(), pose[:2]
+        self.scale = 1.0  # m on the map for each m in the world
+        self._rescaled_at, self._exact_looks = (math.inf, math.inf), 0
         self.was_tracked = False
         self.fix_votes = 0.0  # nats from the recent position fixes; in favour, they count as one
         self.filter: ParticleFilter | None = None  # most are dropped before they need one
@@ -106,6 +113,22 @@ class Hypothesis:
         if better := better_nearby(models, self.pose, surfels):
             (self.pose, self.covariance), self.filter = better, None
 
+    def rescale(self, models: Models, things: Things) -> bool:
+        """Take another scale for the map, if the local map then fits clearly better."""
+        if math.dist(self.pose[:2], self._rescaled_at) < RESCALE_EVERY:
+            return False
+        self._rescaled_at = self.pose[:2]
+        is_rough = self.counts.rough > ROUGH * self.counts.confirmed
+        self._exact_looks += not is_rough
+        if not is_rough or self._exact_looks > SCALE_KNOWN:
+            return False
+        better = better_scale(models, self.pose, self.counts, things)
+        if not better or abs(self.scale * better[0] - 1) > MAX_SCALE_ERROR:
+            return False
+        self.scale *= better[0]
+        (self.pose, self.covariance), self.filter = better[1], None
+        return True
+
     def started(self, models: Models) -> ParticleFilter:
         if self.filter is None:
             count = min(models.parameters.min_particles, models.parameters.max_particles)
@@ -130,7 +153,7 @@ class Hypothesis:
             cloud.update(models, MotionPrior(wheels, models.rng), scan)
             _, self.pose, self.covariance = cloud.mode
             return
-        measured, moved = moved, self.distortion.added_to(moved)
+        moved = self.distortion.added_to(moved)
         predicted, covariance = prior = moved.applied(self.pose, self.covariance)
         axes, things = uncertain_axes(covariance), seen.things
         if things or not axes:
@@ -154,7 +177,7 @@ class Hypothesis:
             cloud.shift(axis * (axis @ np.subtract(best.pose, cloud.mode.pose)))
         self.pose, self.covariance = cloud.mode.pose, best.covariance + covariance - narrow
         if covariance[0, 0] + covariance[1, 1] < BASIN[0] ** 2:
-            self.distortion.learn(predicted, self.pose, measured)
+            self.distortion.learn(predicted, self.pose, moved.step)
 
 
 def _matches(

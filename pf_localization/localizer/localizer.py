@@ -243,6 +243,8 @@ class Localizer:
             tracked.realign(self._models, seen.surfels)
         belief.weigh(self._models, things)
         self.poses_refused += self._proposer.decide(things, time)
+        if (trusted := belief.trusted) and trusted.rescale(self._models, things):
+            trusted.weigh(self._models, self._things())
         if belief.tracked:
             self._had_pose, self._coasting = True, None
             if belief.tracked is not tracked:

@@ -1,7 +1,7 @@
 """The particle filter over poses: the models, plugged into one SIR step."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from pf_localization.smc.resampling import RESAMPLERS, kld_sample_size
 from pf_localization.smc.sampling import accept_reject
 from pf_localization.smc.steps import Proposal, sir_step
 
+_sample_size = lru_cache(kld_sample_size)
 PARALLEL_FROM = 500_000  # particle-beams; below this, threads cost more than they save
 
 
@@ -79,7 +80,7 @@ class ParticleFilter:
         p = models.parameters
         self._updates_since_resampling += 1
         due = self._updates_since_resampling >= p.resample_interval
-        needed = kld_sample_size(self._bins, p.pf_err, p.pf_z)
+        needed = _sample_size(self._bins, p.pf_err, p.pf_z)
         particles, self.resampled = sir_step(
             self.particles,
             propose,

@@ -43,6 +43,9 @@ FULL_VIEW = 20.0  # things from which it does so in full: a few may all be peopl
 
 # How far the map's own geometry is from the world's
 DISTORTION = (0.01, 0.003)  # m and rad for each √m, unless the drive shows more
+MAX_SCALE_ERROR, RESCALE_EVERY = 0.05, 1.0  # of a drawn plan, and the m between the looks for it
+ROUGH = 0.15  # the share of the confirmed things that are only near their wall, which starts one
+SCALE_KNOWN = 20  # looks that find no such thing, after which the scale stays
 MAP_FLOOR = (0.3, 0.006)  # cells, rad: what no number of scans removes
 SHIFTED = 0.14  # m from where it is expected, beyond its uncertainty, past which a thing has moved
 SETTLED = 0.8  # the share of the places along an uncertain axis that a match must hold

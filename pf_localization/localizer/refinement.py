@@ -33,7 +33,7 @@ class Refinement:
         cell = models.map.field.resolution
         axes = uncertain_axes(covariance)
         prior = (pose, held_along(covariance, axes) + PRIOR_SLACK * (1 + 10 * len(axes)))
-        scan = scan.thinned(BEAMS).scaled(tracked.distortion.scale + self._stretch)
+        scan = scan.thinned(BEAMS).scaled(tracked.scale + self._stretch)
         match = models.matcher.match(scan, pose, *prior, WIDTH, self.standoff, GAIN)
         weight = match.support**2
         self._scans = min(self._scans + weight, STANDOFF_MEMORY)

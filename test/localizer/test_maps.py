@@ -32,6 +32,15 @@ def test_a_pose_that_comes_with_another_map_is_still_checked(office):
     assert not Run(localizer, steps[30:60]).tracking.any()
 
 
+@pytest.mark.parametrize("scale", [0.98, 1.02])
+def test_a_map_drawn_at_the_wrong_scale_is_tracked_in_its_own_frame(office, scale):
+    grid, steps = office
+    x, y, yaw = grid.origin
+    drawn = OccupancyGrid(grid.cells, scale * grid.resolution, (scale * x, scale * y, yaw))
+    steps = [replace(s, truth=(scale * s.truth[0], scale * s.truth[1], s.truth[2])) for s in steps]
+    assert track(drawn, steps).rmse < 0.03
+
+
 @pytest.fixture(scope="module")
 def half_mapped():
     """It starts in the mapped part and leaves it. Also returns the m past the edge."""
