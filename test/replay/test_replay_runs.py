@@ -304,7 +304,7 @@ def test_the_manuals_example_runs(clean, tmp_path, monkeypatch, capsys):
 
 
 def test_a_map_too_large_for_the_memory_is_one_line(clean, tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "PreparedMap", lambda *_: np.empty(2**60, np.int8))
+    monkeypatch.setattr(run, "load_usable_map", lambda *_: np.empty(2**60, np.int8))
     output = clean.command(tmp_path).output
     assert output.count("\n") == 1 and "map.yaml: the map is too large for the memory" in output
 
