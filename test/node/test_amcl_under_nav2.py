@@ -111,7 +111,8 @@ def test_bringup_twice_with_the_stock_parameters(rig, drive):
                 break
         manager.say("planner_server", False)  # another node's bond is none of its business
         rig.more_poses(20)
-        assert rig.rmse(rig.poses[before:]) < 0.03
+        errors = [rig.rmse([pose]) for pose in rig.poses[before:]]  # it starts in mid-drive
+        assert np.median(errors) < 0.02 and max(errors) < 0.3
         assert manager.longest_silence() < 1.0
         assert not manager.beats(active=False)
         assert sum(particle.weight for particle in clouds[-1].particles) == pytest.approx(1)

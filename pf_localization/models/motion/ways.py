@@ -60,6 +60,7 @@ class Ways:
         self._covariance, self._seconds = np.diag(AGILITY[:1] + AGILITY) ** 2, 1.0
         self._reported = IDENTITY
         self._missed, self._worst_missed = (0.0, 0.0), 0.0  # m/s: lately, and the most
+        self._reports = 0  # from the wheels, in a row
         self._leapt = 0.0  # m/s forward, that the scans have not borne out
 
     @property
@@ -70,7 +71,7 @@ class Ways:
         """A motion's components. `reported` is the wheels' step, if there is one."""
         wheels = self.wheels.predict(reported, seconds).components if reported else _NO_WAYS
         last = (self.shares, self._path, self._covariance, self._reported, self._seconds)
-        if reported:
+        if reported and self._reports > 1:  # the very first is no step, so it has no speed
             self._count_leaps(reported, seconds)
         # Wheels that have turned smoothly are not doubted for differing from the path so far.
         stands = reported is None or math.hypot(reported[0], reported[1]) < STANDING * seconds
@@ -87,6 +88,7 @@ class Ways:
         step, covariance, drift, weak, self.shares, self._path = _mix(
             ways, fitted, self._path[2], *given
         )
+        self._reports = self._reports + 1 if reported else 0
         self._covariance, self._reported, self._seconds = covariance, given[0], seconds
         self._judge_wheels(reported or self._path[1], self._path[1], seconds, 1 - _unseen(weak))
         self._leapt *= math.exp(-seconds / LEAP_LASTS - (1 - self.shares[-1]) * (weak / MOVER) ** 2)
