@@ -33,7 +33,7 @@ from pf_localization.replay.bag import Bag
 from pf_localization.replay.reference import MAX_STAMP_DIFFERENCE, read_tum
 from pf_localization.simulator.messages import planar, stamp_of
 
-SIZES = ((2_000, 60), (2_000, 360), (20_000, 180), (200_000, 60))  # particles, beams
+SIZES = ((500, 120), (2_000, 60), (2_000, 360), (20_000, 180), (200_000, 60))  # particles, beams
 BEAM_MODEL_SIZE = (2_000, 60)
 CONVERGED_SPREAD = (0.1, 0.1, 0.05)  # standard deviations of x m, y m and yaw rad
 PARTICLE_BEAMS_PER_WORKLOAD = 3e7  # sets how many updates are timed, within these limits:
