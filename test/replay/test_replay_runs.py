@@ -375,7 +375,8 @@ def test_an_interruption_while_swapping_brings_the_earlier_results_back(clean, m
 )
 def test_real_bags_need_no_options(shared_data, tmp_path, bag, end):
     path = shared_data / "bags" / bag
-    summary = replay(path, tmp_path, map_file=next(path.parent.glob("*.yaml")), report=False)
+    map_file = next(path.parent.glob("*.yaml"))
+    summary = replay(path, tmp_path, map_file=map_file, report=False, seed=0)
     assert summary["last_state"] == "tracking"
     assert math.dist(summary["last_pose"][:2], end) < 0.3
 
