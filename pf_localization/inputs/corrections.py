@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from pf_localization.geometry.matrices import stretched
 from pf_localization.geometry.se2 import IDENTITY, Pose, between, compose, invert, is_near
 from pf_localization.inputs import sensor_faults
 from pf_localization.inputs.lidar.attachments import IsMapped
@@ -121,18 +122,14 @@ class Corrections:
         timing, values = lidar.timing, lidar.calibrator.values
         seconds = min(math.hypot(timing.sigma, timing.measured - timing.offset), UNKNOWN_CLOCK)
         errors = [  # one standard deviation of each, in the base frame
-            _scaled(between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN),
+            stretched(between(wheels.at(time - SPEED_SPAN), now), seconds / SPEED_SPAN),
             values.likely_error if lidar.mounting else IDENTITY,
         ]
         if timing.offset not in (0.0, timing.duration):
             carried = between(now, wheels.at(time - timing.offset))
-            errors.append(_scaled(carried, math.sqrt(ODOMETRY_AT_FAULT)))
+            errors.append(stretched(carried, math.sqrt(ODOMETRY_AT_FAULT)))
         if all(is_near(error, IDENTITY, *NEGLIGIBLE) for error in errors):
             return estimate
         cos, sin = math.cos(estimate.pose[2]), math.sin(estimate.pose[2])
         on_map = np.array([(cos * x - sin * y, sin * x + cos * y, turn) for x, y, turn in errors])
         return replace(estimate, covariance=estimate.covariance + on_map.T.dot(on_map))
-
-
-def _scaled(step: Pose, share: float) -> Pose:
-    return share * step[0], share * step[1], share * step[2]

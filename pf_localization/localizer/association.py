@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from pf_localization.geometry.matrices import principal_axes
 from pf_localization.geometry.se2 import FloatArray, Pose, between
 from pf_localization.localizer.candidates import Place, places_near
 from pf_localization.localizer.evidence import lead_nearby, log_evidence
@@ -37,12 +38,11 @@ def uncertain_axes(covariance: FloatArray) -> list[FloatArray]:
 def unseen_axes(information: FloatArray) -> list[FloatArray]:
     """Unit (x, y, 0) directions along which a match says next to nothing."""
     (xx, xy, _), (_, yy, _), _ = information.tolist()
-    middle, half = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-    if middle - half > FAINT:
+    strong, weak, angle = principal_axes(xx, xy, yy)
+    if weak > FAINT:
         return []
-    angle = math.atan2(2 * xy, xx - yy) / 2
     cos, sin = math.cos(angle), math.sin(angle)
-    return list(np.array([(-sin, cos, 0.0), (cos, sin, 0.0)])[: 1 if middle + half > FAINT else 2])
+    return list(np.array([(-sin, cos, 0.0), (cos, sin, 0.0)])[: 1 if strong > FAINT else 2])
 
 
 def held_along(covariance: FloatArray, axes: list[FloatArray]) -> FloatArray:

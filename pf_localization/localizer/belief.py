@@ -121,7 +121,10 @@ class Belief:
 
     def allow_jump(self, log_probability: float) -> None:
         """The robot may have been carried anywhere."""
-        far = self.top_prior + log_probability - priors.AFTER_BREAK
+        self._raise_far(self.top_prior + log_probability - priors.AFTER_BREAK)
+
+    def _raise_far(self, far: float) -> None:
+        """What earlier searches have ruled out then counts no more."""
         if far > self.far:
             self.far, self._behind = far, 0.0
 
@@ -184,9 +187,8 @@ class Belief:
 
     def give_up(self) -> None:
         """End the track. If it was wrong, the robot may as well be at any other place."""
-        far, self.tracked = self.elsewhere - priors.UNMAPPED_PLACES, None
-        if far > self.far:
-            self.far, self._behind = far, 0.0
+        self._raise_far(self.elsewhere - priors.UNMAPPED_PLACES)
+        self.tracked = None
 
     def _prune(self) -> None:
         for each in self.hypotheses:
@@ -226,9 +228,11 @@ def _same_place(first: Hypothesis, second: Hypothesis) -> bool:
 
 
 def _aligns_better(first: Hypothesis, second: Hypothesis) -> bool:
+    if not is_near(first.pose, second.pose, *NEAR):
+        return False
     lead = min(lead_nearby(first.counts, second.counts), priors.SHIFTED_TOGETHER)
     lead += first.log_prior - second.log_prior
-    return is_near(first.pose, second.pose, *NEAR) and lead > -math.log(1 - priors.SURE)
+    return lead > -math.log(1 - priors.SURE)
 
 
 def _log_sum(logs: Iterable[float]) -> float:

@@ -157,20 +157,17 @@ class Hypothesis:
         predicted, covariance = prior = moved.applied(self.pose, self.covariance)
         axes, things = uncertain_axes(covariance), seen.things
         if things or not axes:
-            used, matches = _matches(models, predicted, covariance, seen)
+            used, best = _match(models, predicted, covariance, seen)
         if things and axes:
-            axes = [
-                a for a in axes if not is_settled(models.map.field, things, matches[0], prior, a)
-            ]
+            axes = [a for a in axes if not is_settled(models.map.field, things, best, prior, a)]
         narrow = held_along(covariance, axes)
         if axes:
-            used, matches = _matches(models, predicted, narrow, seen)
-        best = matches[0]
+            used, best = _match(models, predicted, narrow, seen)
         # Widen the cloud to the covariance only where the scan can then narrow it.
         missing = shortfall(held_along(self.covariance, axes), cloud.mode.covariance)
         missing *= np.vdot(missing, best.information) > 1
         motion = Motion.gaussian(moved.step, moved.covariance, missing, yaw)
-        proposal = ScanMatchedProposal(matches, scan_gain(len(used)), yaw, motion, models.rng)
+        proposal = ScanMatchedProposal([best], scan_gain(len(used)), yaw, motion, models.rng)
         cloud.update(models, proposal, used)
         # Where the scan says nothing, the mean is known exactly, and chance must not move it.
         for axis in axes + unseen_axes(best.information):
@@ -180,17 +177,15 @@ class Hypothesis:
             self.distortion.learn(predicted, self.pose, moved.step)
 
 
-def _matches(
-    models: Models, pose: Pose, covariance: FloatArray, seen: Seen
-) -> tuple[Scan, list[Match]]:
-    """The beams that have hit the map's walls, and their matches, the most probable first."""
+def _match(models: Models, pose: Pose, covariance: FloatArray, seen: Seen) -> tuple[Scan, Match]:
+    """The beams that have hit the map's walls, and their most probable match."""
     xx, yy, aa = covariance.diagonal().tolist()
     sigma, turn_sigma = math.sqrt(xx + yy), math.sqrt(aa)
     # A thing that has moved is left out, or it would pull a little at every update.
     room, count = (SHIFTED + 2 * sigma, 3 * turn_sigma), models.parameters.max_beams
     if sigma <= BASIN[0] and turn_sigma <= BASIN[1]:
         scan = models.matcher.associated(seen.surfels, pose, room, count, seen.standoff)
-        return scan, [models.matcher.match(scan, pose, pose, covariance)]
+        return scan, models.matcher.match(scan, pose, pose, covariance)
     scan = seen.scan.thinned(count, seen.standoff)
     matches = [models.matcher.match(scan, pose, pose, covariance)]
     x, y, yaw = coarse_poses_near(models.field, pose, covariance, scan, 1, models.rng)[0].tolist()
@@ -200,7 +195,7 @@ def _matches(
         matches.sort(key=lambda m: _half_squared(m, pose, covariance) - gain * m.support)
     found = matches[0].pose
     scan = models.matcher.associated(seen.surfels, found, (SHIFTED, BASIN[1]), count, seen.standoff)
-    return scan, [models.matcher.match(scan, found, pose, covariance)]
+    return scan, models.matcher.match(scan, found, pose, covariance)
 
 
 def _half_squared(match: Match, pose: Pose, covariance: FloatArray) -> float:

@@ -45,7 +45,6 @@ class LidarOdometry:
     def __init__(self, wheels: MotionModel) -> None:
         self.ways, self.local_map = Ways(wheels), LocalMap()
         self.pose, self.run = IDENTITY, 0
-        self.travel = 0.0  # m
         self._rng = np.random.default_rng(0)
         self._odometry: Pose | None = None
         self._time: float | None = None
@@ -92,7 +91,6 @@ class LidarOdometry:
             self.restart()
         step, _, drift = increment = self.ways.take(ways, fitted, reported, seconds)
         self._odometry, self._time, self.pose = odometry, time, compose(self.pose, step)
-        self.travel += math.hypot(step[0], step[1])
         self._drifted += math.hypot(drift[0], drift[1])
         information, is_key = best[INFORMATION:].reshape(3, 3), self._remember(view, time)
         return ScanMotion(
